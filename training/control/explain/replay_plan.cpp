@@ -68,7 +68,9 @@ double ReplayPlan::estimated_seconds() const {
 }
 
 void check_replay_request(const RunFolder& run, int step, const std::vector<std::string>& assignments) {
-    refuse_if_watched(run);
+    if (const Status status = run.read_status(); !status.watched.empty())
+        throw InputError("", why_only_watched(status),
+                         "Only a run that Reins trained can be replayed. `reins import` converts the job.");
     constexpr std::array<std::string_view, 7> allowed = {
         "devices.",      "health.",    "batch.micro=", "policy.precision=", "policy.gradient_checkpointing=",
         "policy.model=", "data.train="};
