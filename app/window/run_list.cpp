@@ -5,6 +5,7 @@
 
 #include "app/backend/backend_call.h"
 #include "app/backend/background.h"
+#include "app/compare/group_comparison.h"
 #include "app/widgets/formatting.h"
 #include "schema/run/run_summary.h"
 
@@ -135,6 +136,7 @@ std::vector<RunAddress> RunList::runs_of_sweep(const QString& sweep) const {
     std::vector<ListedRun> runs = known_runs();
     std::erase_if(runs, [&](const ListedRun& run) { return run.sweep != sweep; });
     sort_newest_first(runs);
+    runs.resize(std::min(runs.size(), kMaxComparedRuns));
     std::vector<RunAddress> addresses(runs.size());
     std::ranges::transform(runs, addresses.begin(), &ListedRun::address);
     return addresses;

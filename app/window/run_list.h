@@ -33,7 +33,7 @@ public:
     bool is_loaded() const { return by_host_.contains(QString()); }
     // The run that `run` was forked from. Null if there is none, or if it is no longer listed.
     const ListedRun* parent_of(const ListedRun& run) const;
-    // The runs of that sweep, newest first.
+    // The newest runs of that sweep, as many as can be overlaid.
     std::vector<RunAddress> runs_of_sweep(const QString& sweep) const;
 
     void refresh();

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "app/compare/group_comparison.h"
 #include "app/home/run_table_model.h"
 #include "app/hosts/host_list.h"
 #include "app/widgets/formatting.h"
@@ -136,8 +137,11 @@ void HomePage::showEvent(QShowEvent* /*event*/) {
     model_->set_active(true);
 }
 
-void HomePage::hideEvent(QHideEvent* /*event*/) {
+void HomePage::hideEvent(QHideEvent* event) {
+    if (event->spontaneous()) return;  // minimized
     model_->set_active(false);
+    compared_runs_.clear();
+    panel_->show_groups({});
 }
 
 // Receives the keys that the filter and the table do not handle.
@@ -166,17 +170,27 @@ void HomePage::show_counts() {
 }
 
 void HomePage::show_comparison() {
+    if (!isVisible()) return;
     std::vector<app::RunGroup> groups = actions_->chosen_groups();
     const bool is_selection = view_->selectionModel()->hasSelection();
-    const size_t all = groups.size();
-    if (!is_selection && model_->query().sweep.isEmpty()) groups.resize(std::min(all, kDefaultComparedRows));
-    compared_->setText(all == 0 ? QString()
-                       : is_selection
-                           ? QString("The selected rows. Esc clears the selection.")
-                           : (groups.size() < all ? QString("The first %1 rows.").arg(groups.size())
-                                                  : QString("Every row.")) +
-                                 " Select rows, with Ctrl or Shift, to compare only those.");
-    panel_->show_groups(std::move(groups));
+    QString note = is_selection ? "The selected rows. Esc clears the selection."
+                                : "Select rows, with Ctrl or Shift, to compare only those.";
+    if (!is_selection && model_->query().sweep.isEmpty() && groups.size() > kDefaultComparedRows) {
+        groups.resize(kDefaultComparedRows);
+        note.prepend(QString("The first %1 rows. ").arg(kDefaultComparedRows));
+    }
+    // Each plotted run is followed by a process of its own.
+    if (std::erase_if(
+            groups, [](const app::RunGroup& group) { return group.runs.size() > app::kMaxComparedRuns; }) > 0)
+        note = QString("A group of more than %1 runs is not plotted. Filter the table to make it smaller.")
+                   .arg(app::kMaxComparedRuns);
+    compared_->setText(model_->rowCount() > 0 ? note : QString());
+    QStringList identity;
+    for (const app::RunGroup& group : groups) {
+        identity << group.label;
+        for (const app::RunToOverlay& run : group.runs) identity << run.host.name << run.folder;
+    }
+    if (std::exchange(compared_runs_, identity) != identity) panel_->show_groups(std::move(groups));
 }
 
 void HomePage::show_host_problems() {

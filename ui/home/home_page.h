@@ -67,6 +67,7 @@ private:
     NoticeStack* table_or_notice_;
     QLabel* compared_;
     ComparePanel* panel_;
+    QStringList compared_runs_;  // identifies what the panel shows
 };
 
 }  // namespace reins::ui

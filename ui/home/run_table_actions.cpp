@@ -34,7 +34,7 @@ RunTableActions::RunTableActions(app::RunList& runs, app::RunQueue& queue, const
         add("overlay table sweep", "Overlay its &sweep", "",
             on_run([this](const app::ListedRun& run) { open_together(runs_.runs_of_sweep(run.sweep)); }));
     report = add("report runs", "&Report…", "", [this] { ask_for_report(view_.window(), chosen_runs()); });
-    tag = add("tag runs", "Ta&gs…", "Ctrl+T", [this] { list_actions_->ask_for_tags(chosen_runs()); });
+    tag = add("tag runs", "Ta&gs…", "Ctrl+G", [this] { list_actions_->ask_for_tags(chosen_runs()); });
     label_ = add("label table run", "&Name and notes…", "F2",
                  on_run([this](const app::ListedRun& run) { list_actions_->ask_for_label(run); }));
     download =
@@ -149,7 +149,7 @@ void RunTableActions::enable_actions() {
     report->setEnabled(count > 0 && is_few);
     report->setToolTip("Write a web page about " + subject);
     tag->setEnabled(count > 0 && !rows.empty());
-    tag->setToolTip("Tag the selected runs (Ctrl+T)");
+    tag->setToolTip("Tag the selected runs (Ctrl+G)");
     label_->setEnabled(run != nullptr);
     download->setEnabled(run != nullptr && !run->host.is_local());
     download->setToolTip("Copy the selected run to this machine");
