@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 from generated_run import COMMON_WORD, RARE_WORD, SPIKE, spike_step, write_run
+from ledger_run import write_ledger_run
 from programs import REINS, Run, reins
 
 PROBE = REINS.parent / "window-probe"
@@ -125,6 +126,18 @@ def compare(runs: Path, steps: int, count: int) -> Results:
     return frame_times("compare", steps, *sorted(runs.iterdir()), runs=runs, count=count)
 
 
+def ledger(runs: Path, prompts: int) -> Results:
+    """The first opening also builds the sample index, and lists the prompts as it goes."""
+    run = write_ledger_run(runs / "ledger", prompts)
+    cold, again = (probe("ledger", run, prompts, runs=runs) for _ in range(2))
+    return {
+        "ledger_open_s": max(cold["first_rows_s"], again["first_rows_s"], again["all_rows_s"]),
+        "index_s": cold["all_rows_s"],
+        "sort_s": again["sort_s"],
+        "scroll_s": again["scroll_s"],
+    } | costs(cold, again)
+
+
 def step_ends(run: Run, seconds: float) -> dict[int, float]:
     """When each step's record was written, on the monotonic clock. A step that went by unseen is skipped."""
     file, ends, size = run.folder / "metrics.jsonl", {}, 0
@@ -203,7 +216,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", action="store_true", help="a fiftieth of the size, to try the benchmark")
     parser.add_argument(
-        "--only", nargs="+", choices=["large", "tenth", "long_curve", "overlay", "compare", "live"]
+        "--only", nargs="+", choices=["large", "tenth", "long_curve", "overlay", "compare", "ledger", "live"]
     )
     options = parser.parse_args()
     shrink = 50 if options.small else 1
@@ -214,6 +227,7 @@ def main() -> None:
         "long_curve": lambda runs: pan_and_zoom(write_long_run(runs / "long", points), points, 1),
         "overlay": lambda runs: pan_and_zoom(write_many_runs(runs, 50, points // 50), points // 50, 50),
         "compare": lambda runs: compare(runs, points // 50, 50),
+        "ledger": lambda runs: ledger(runs, 100_000 // shrink),
         "live": lambda runs: live(runs, *((2, 1.0) if options.small else (5, 4.0))),
     }
     subprocess.run(
@@ -227,7 +241,7 @@ def main() -> None:
         for name in options.only or cases:
             results[name] = report(name, cases[name](Path(scratch) / name))
     keys = ["latency_p95_ms", "frame_ms", "open_s", "search_s", "stall_ms", "memory_mb"]
-    keys += ["service_mb", "reader_mb", "cost_percent"]
+    keys += ["service_mb", "reader_mb", "cost_percent", "ledger_open_s"]
     worst = {key: max((case[key] for case in results.values() if key in case), default=None) for key in keys}
     overlaid = [results[name]["frame_ms"] for name in ("overlay", "compare") if name in results]
     worst["overlay_frame_ms"] = max(overlaid, default=None)

@@ -2,6 +2,7 @@
 //   window-probe open RUN STEPS [WORD...]   opens a run, waits for its index, and searches for each word
 //   window-probe frames RUN STEPS SPIKE_STEP SPIKE_KL   overlays every listed run, then pans and zooms
 //   window-probe compare STEPS RUN...   compares the runs, singly and in groups, and moves the cursor
+//   window-probe ledger RUN PROMPTS   opens the Prompts tab, then sorts, scrolls and selects
 //   window-probe live RUN   prints "attached", and records when each step is on the screen, until its input
 //   ends
 // Times are seconds on the monotonic clock, which window.py shares.
@@ -21,6 +22,7 @@
 #include "app/run/attached_run.h"
 #include "app/samples/sample_service.h"
 #include "tests/bench/compare_probe.h"
+#include "tests/bench/ledger_probe.h"
 #include "tests/bench/timed_window.h"
 #include "tests/ui/curves/plot_pixels.h"
 #include "ui/curves/metric_card.h"
@@ -173,6 +175,10 @@ int main(int argc, char** argv) {
     try {
         if (words.value(1) == "compare") {
             std::cout << to_line(time_comparison(words.value(2).toInt(), words.mid(3)));
+            return 0;
+        }
+        if (words.value(1) == "ledger") {
+            std::cout << to_line(time_ledger(words.value(2), words.value(3).toInt()));
             return 0;
         }
         Probe probe(words.value(2));
