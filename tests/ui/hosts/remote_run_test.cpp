@@ -81,7 +81,7 @@ private slots:
         QVERIFY(QFile::remove(prompts) && QFile::remove(reward) && QFile::remove(home.path("beside.py")));
         window.press(Qt::Key_2);
         QTRY_VERIFY_WITH_TIMEOUT(attached.samples().rowCount() >= 8, kTimeoutMs);
-        window.press(Qt::Key_3);
+        window.press(Qt::Key_5);
         QTRY_COMPARE_WITH_TIMEOUT(window.badge_text("rank 0"), "ok", kTimeoutMs);
 
         const QSignalSpy rewinds(&attached, &app::AttachedRun::rewound);
@@ -110,7 +110,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(window.badge_text("run state") == "stopped" && !run.is_locked(), kTimeoutMs);
         expect_full_history(attached, run);
 
-        window.press(Qt::Key_5);
+        window.press(Qt::Key_7);
         QVERIFY(window.choose("log source", "Output of rank 0"));
         QTRY_VERIFY_WITH_TIMEOUT(
             window.visible<QPlainTextEdit>("Rank output")->toPlainText().contains("scored on the host"),

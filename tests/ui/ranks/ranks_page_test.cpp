@@ -26,7 +26,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("Rank 1 was killed."), kTimeoutMs);
         QCOMPARE(window.visible<QAbstractButton>("pause")->text(), "Resume");
         QVERIFY(!window.visible("stop")->isEnabled());
-        window.press(Qt::Key_3);
+        window.press(Qt::Key_5);
         QCOMPARE(window.visible<QPlainTextEdit>("End of the rank's output")->toPlainText(), "last words");
         QTRY_VERIFY_WITH_TIMEOUT(window.visible("output 1"), kTimeoutMs);
         QVERIFY(window.click("output 1"));
@@ -44,7 +44,7 @@ private slots:
         written.publish(RunState::Failed);
         DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("failed.\nKeyError: 'answer'"), kTimeoutMs);
-        window.press(Qt::Key_3);
+        window.press(Qt::Key_5);
         QCOMPARE(window.visible<QPlainTextEdit>("Whole diagnosis")->toPlainText().toStdString(), text);
         QCoreApplication::processEvents();
         QVERIFY(window.minimumSizeHint().height() <= 720);
@@ -67,7 +67,7 @@ private slots:
         DrivenWindow window;
         QTRY_COMPARE_WITH_TIMEOUT(window.badge_text("bar 0") + ", " + window.badge_text("bar 1"),
                                   "rank 41 stalled, 63 ranks waiting", kTimeoutMs);
-        window.press(Qt::Key_3);
+        window.press(Qt::Key_5);
         QCOMPARE(window.badge_text("rank 41"), "stalled");
         QCOMPARE(window.visible("whereabouts")->accessibleName(), "In the reward judge");
         QCOMPARE(window.visible<QPlainTextEdit>("Stack")->toPlainText(), "<b>poll</b>\nmain");

@@ -71,7 +71,7 @@ private slots:
         window->press(Qt::Key_2);
         QTRY_VERIFY_WITH_TIMEOUT(window->visible("Samples") && window->run()->samples().rowCount() >= 24,
                                  kTimeoutMs);
-        window->press(Qt::Key_3);
+        window->press(Qt::Key_5);
         QCOMPARE(window->findChildren<ui::RankCard*>().size(), 2);
         QTRY_VERIFY_WITH_TIMEOUT(window->badge_text("rank 0") == "ok" && window->badge_text("rank 1") == "ok",
                                  kTimeoutMs);
@@ -154,7 +154,7 @@ private slots:
         const int rank = window.run()->status()->ranks.at(1).pid;
         const double killed = seconds_since_1970();
         QVERIFY(rank > 0 && ::kill(rank, SIGKILL) == 0);
-        window.press(Qt::Key_3);
+        window.press(Qt::Key_5);
         QTRY_VERIFY_WITH_TIMEOUT(window.visible("restart") && window.shows_text("Rank 1 was killed"),
                                  kTimeoutMs);
         const auto& spans = window.run()->phases().spans(1);
