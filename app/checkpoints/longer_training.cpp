@@ -1,5 +1,7 @@
 #include "app/checkpoints/longer_training.h"
 
+#include <algorithm>
+
 #include "schema/config/lr_schedule.h"
 
 namespace reins::app {
@@ -25,7 +27,7 @@ QString describe_longer_training(const Config& config, int from, int total) {
                "Its %1 schedule is stretched over all %2 steps, so the learning rate goes from %3 to %4, "
                "and then decays to %5. The result differs from a run that was planned that long.")
                .arg(optimizer.schedule == LrSchedule::Linear ? "linear" : "cosine", QString::number(total),
-                    rate(from, config.steps), rate(from + 1, total), rate(total, total));
+                    rate(std::max(from, 1), config.steps), rate(from + 1, total), rate(total, total));
 }
 
 }  // namespace reins::app

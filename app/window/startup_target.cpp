@@ -24,7 +24,7 @@ StartupTarget start_or_attach(const QString& config) {
 StartupTarget choose_startup_target(const QString& target, bool start) {
     if (target.isEmpty()) return {};
     if (start) return start_or_attach(target);
-    const std::string name = target.toStdString();
+    const std::string name = split_run_name(target.toStdString()).run;
     // A preset's first run has the preset's name. The bare name still means the preset.
     const std::vector<Preset> all = presets();
     const bool is_preset = std::ranges::find(all, name, &Preset::name) != all.end();

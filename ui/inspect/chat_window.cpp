@@ -247,7 +247,7 @@ void ChatWindow::show_turns(const std::vector<app::ChatTurn>& turns) {
     for (const app::ChatTurn& turn : turns) {
         for (const bool is_user : {true, false}) {
             if (!is_user && &turn == &turns.back()) continue;
-            QFrame* card = make_frame(is_user ? "card" : "outline");
+            QFrame* card = make_frame(is_user ? "card" : "member");
             QHBoxLayout* row = make_row(card, {10, 6, 10, 6});
             QLabel* speaker = make_label(is_user ? "You" : "Model", "muted");
             speaker->setFixedWidth(44);

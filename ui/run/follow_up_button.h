@@ -18,7 +18,8 @@ signals:
     void selected(const reins::app::FollowUp& follow_up);
 
 private:
-    void show_menu();
+    void request_follow_ups();
+    void show_menu(const std::vector<app::FollowUp>& follow_ups);
 
     const app::AttachedRun& run_;
     QMenu* menu_;

@@ -30,9 +30,9 @@ RunActions::RunActions(QObject* parent)
     stop_->setObjectName("stop");
     stop_->setShortcut(QKeySequence("Ctrl+."));
     longer_->setObjectName("train longer");
-    longer_->setShortcut(QKeySequence("Ctrl+Shift+G"));
+    longer_->setShortcut(QKeySequence("Ctrl+Shift+T"));
     export_->setObjectName("export model");
-    export_->setShortcut(QKeySequence("Ctrl+Shift+M"));
+    export_->setShortcut(QKeySequence("Ctrl+Shift+X"));
     chat_->setObjectName("chat");
     chat_->setShortcut(QKeySequence("Ctrl+T"));
 

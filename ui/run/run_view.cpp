@@ -50,7 +50,7 @@ RunView::RunView(app::AttachedRun& run, app::CurveOptions& options, const QList<
     auto* follow_up = new FollowUpButton(run);
     QPushButton* longer = make_button("Train longer…");
     longer->setObjectName("train longer");
-    longer->setToolTip("Continue this run for more steps (Ctrl+Shift+G)");
+    longer->setToolTip("Continue this run for more steps (Ctrl+Shift+T)");
     auto* next_steps = new QWidget;
     make_row(next_steps)->addWidget(longer);
     next_steps->layout()->addWidget(follow_up);
