@@ -88,6 +88,10 @@ def test_a_good_configuration_is_valid_as_written_and_as_resolved(validator, tmp
         {"steps": 1.5},
         {"steps": 2**31},
         {"steps": None},
+        {"steps": []},
+        {"steps": [1, 0]},
+        {"steps": [1, 1]},
+        {"name": ["a", "b"]},
         {"name": ""},
         {"batch": 3},
         {"batch": {"micro": "some"}},
@@ -118,3 +122,9 @@ def test_both_refuse_a_bad_configuration(validator, tmp_path, changes):
 def test_both_accept_what_the_bad_ones_are_made_from(validator, tmp_path):
     validator.validate(SMALLEST)
     check(SMALLEST, tmp_path, expect=0)
+
+
+def test_both_accept_a_sweep(validator, tmp_path):
+    sweep = changed({"seed": [1, 2], "batch": {"micro": ["auto", 1]}, "algorithm": {"name": ["ppo", "grpo"]}})
+    validator.validate(sweep)
+    check(sweep, tmp_path, expect=0)

@@ -25,6 +25,16 @@ private slots:
         QVERIFY(runs.back().config.at("generation").at("stop_strings") == Json::array({"a", "b"}));
     }
 
+    void a_files_lists_come_first_and_a_flag_replaces_one_of_them() {
+        const Json file = Json::parse(R"({"name": "s", "seed": [1, 2], "optimizer": {"lr": [0.1, 0.2, 0.3]},
+            "policy": {"model": ["/models/small", "/models/large"]}, "data": {"train": ["/a", "/b"]}})");
+        const std::vector<SweptRun> runs = expand_sweeps(file, {"optimizer.lr=[0.5]"}, {});
+        QCOMPARE(runs.size(), size_t{4});
+        QCOMPARE(runs[1].config.at("name").get<std::string>(), std::string("s-seed=1-model=large-lr=0.5"));
+        QCOMPARE(runs[1].sweep, std::string("s: seed × model × lr"));
+        QVERIFY(runs[1].config.at("data") == file.at("data"));
+    }
+
     void a_list_setting_needs_a_list_of_lists() {
         for (const char* text : {"is a list itself", "[[A],[A,B]]"})
             VERIFY_REFUSED(expand({"devices.ids=[0,1]"}), text);

@@ -73,13 +73,13 @@ def test_a_killed_queue_worker_is_replaced_and_its_run_keeps_its_folder(idle_ran
 
 def test_entries_that_cannot_be_read_are_shown_and_left_alone(idle_ranks, queue):
     queue.folder.mkdir(parents=True)
-    files = {"torn.json": '{"format": 1, "na', "later.json": '{"format": 2, "name": "future"}'}
+    files = {"torn.json": '{"format": 1, "na', "later.json": '{"format": 3, "name": "future"}'}
     for name, text in files.items():
         (queue.folder / name).write_text(text)
     queue.add("sound")
     queue.started("sound")
     entries = queue.entries()
-    assert "damaged" in entries["torn"]["error"] and "queue format 2" in entries["future"]["error"]
+    assert "damaged" in entries["torn"]["error"] and "queue format 3" in entries["future"]["error"]
     assert all((queue.folder / name).read_text() == text for name, text in files.items())
     assert queue.stored("sound")["format"] == 1
 

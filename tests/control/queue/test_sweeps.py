@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from programs import is_alive, reins, wait_until
+from programs import ONE_STEP, Run, check, is_alive, reins, wait_until
 from queued_runs import WHOLE_CPU, hold_cpu
 
 
@@ -84,3 +84,66 @@ def test_an_invalid_sweep_queues_nothing(queue, sweeps, reported):
     errors = queue.add("s", {}, *(f"--sweep={sweep}" for sweep in sweeps), expect=2).stderr
     assert [expected_text for expected_text in reported if expected_text not in errors] == []
     assert queue.entries() == {}
+
+
+SWEEP_FILE = """
+    name: s
+    steps: 1
+    seed: [1, 2]
+    policy: {model: "builtin:tiny"}
+    data: {train: words.txt}
+    rewards: [{type: regex, pattern: a, weight: [1, 0.5]}]
+    batch: {prompts: 2}
+    devices: {type: cpu, ranks: 1, threads: 1}
+"""
+
+
+@pytest.fixture
+def sweep_file(write):
+    write("words.txt", "one\ntwo\n")
+    return write("sweep.yaml", SWEEP_FILE)
+
+
+def test_a_sweep_file_is_checked_and_queued_but_not_trained(idle_ranks, queue, sweep_file, tmp_path):
+    names = [f"s-seed={seed}-weight={weight}" for seed in (1, 2) for weight in (1, 0.5)]
+    assert check({}, config=sweep_file)["sweep"] == names
+    assert "With seed=-1-weight=1" in reins("check", sweep_file, "--set", "seed=[1,-1]", expect=2).stderr
+    assert "reins queue add" in reins("train", sweep_file, expect=2).stderr
+    hold_cpu(tmp_path)
+    assert reins("queue", "add", sweep_file).stdout.split() == names
+    config = queue.stored(names[-1])["config"]
+    assert (config["seed"], config["rewards"][0]["weight"]) == (2, 0.5)
+
+
+def test_a_sweeps_runs_have_their_values_as_titles_and_share_the_name_of_their_launch(
+    idle_ranks, queue, sweep_file
+):
+    labels = []
+    for _ in range(2):
+        for name in reins("queue", "add", sweep_file, "--set", "seed=3").stdout.split():
+            run = queue.started(name)
+            labels.append(run.json("label.json"))
+            reins("stop", run.folder)
+    assert [label["title"] for label in labels] == ["s-weight=1", "s-weight=0.5"] * 2
+    first, second, third, fourth = (label["sweep"] for label in labels)
+    assert first == second != third == fourth and first.startswith("s: weight, ")
+
+
+@pytest.mark.slow
+def test_a_sweep_keeps_the_commit_of_its_hub_model(queue, live, tmp_path, monkeypatch):
+    repository = tmp_path / "hub" / "models--lab--tiny"
+    then, later = "a" * 40, "b" * 40
+    start = Run(tmp_path / "start").train(ONE_STEP)
+    for commit in (then, later):
+        reins("export", start.folder, "--out", repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(then)
+    monkeypatch.setenv("HF_HUB_CACHE", str(repository.parent))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    in_the_way = live(**WHOLE_CPU)
+    names = queue.add("s", {"policy.model": "lab/tiny"}, "--sweep", "seed=[1,2]").stdout.split()
+    queue.add("single", {"policy.model": "lab/tiny"})
+    (repository / "refs" / "main").write_text(later)
+    reins("stop", in_the_way.folder)
+    runs = [queue.started(name) for name in (*names, "single")]
+    assert [run.json("manifest.json")["models"]["policy"]["commit"] for run in runs] == [then, then, later]
