@@ -258,6 +258,9 @@ RunEditor* MainWindow::show_editor() {
         });
         connect(editor_, &RunEditor::queued, queue_, &app::RunQueue::refresh);
         connect(editor_, &RunEditor::queued, runs_, &app::RunList::refresh);
+        connect(editor_, &RunEditor::sweep_queued, this, [this] {
+            if (screens_->currentWidget() == editor_) show_home();
+        });
     }
     show_screen(editor_, "New run");
     return editor_;

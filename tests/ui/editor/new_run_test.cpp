@@ -1,9 +1,11 @@
 // Setting up a new run: the empty form, several rewards, and a sweep.
 #include <QLineEdit>
+#include <algorithm>
 
 #include "tests/app/private_home.h"
 #include "tests/suite.h"
 #include "tests/ui/editor/editor_window.h"
+#include "ui/home/home_page.h"
 
 using namespace reins;
 using namespace reins::test;
@@ -78,6 +80,20 @@ private slots:
         QVERIFY(window.type("sweep values 0", "0.01,0.02") && window.click("keep sweep"));
         QVERIFY(window.given("optimizer.lr") == "[0.01,0.02]" && window.given("seed") == "[0,1,2]");
         QCOMPARE(window.visible<QPushButton>("queue")->text(), "Queue 6 runs");
+    }
+
+    void a_queued_sweep_leads_to_the_runs_table() {
+        const PrivateHome home;
+        const EditorWindow window;
+        QVERIFY(window.click("sweep") && window.type("sweep values 0", "") &&
+                window.type("sweep values 1", "1, 2"));
+        QVERIFY(window.click("confirm"));
+        AWAIT(window.findChild<ui::HomePage*>()->isVisible());
+        QVERIFY(!window.editor().has_unsaved_changes());
+        const auto is_finished = [](const app::ListedRun& run) {
+            return run.status.state == RunState::Finished;
+        };
+        AWAIT_EQUAL(std::ranges::count_if(app::list_runs(), is_finished), 2);
     }
 };
 
