@@ -1,7 +1,7 @@
 """Stands in for ssh: runs the remote command on this machine, in the folder $LINK/home.
 
-$LINK/faults lists a fault for each coming connection: {"cut": N} drops it after N bytes of output, {"flip": N} damages
-that byte, and {"down": true} refuses it. Each connection appends its output's size to $LINK/sent.
+$LINK/faults lists a fault for each coming connection: {"cut": N} drops it after N bytes of output,
+{"flip": N} damages that byte, and {"down": true} refuses it. Each appends its output's size to $LINK/sent.
 """
 
 import json

@@ -31,9 +31,7 @@ def failure_of(queue, name):
 @pytest.mark.slow
 def test_sft_a_reward_model_and_ppo_are_queued_at_once(queue, live, tmp_path):
     in_the_way = live(**WHOLE_CPU)
-    rows = write_rows(
-        tmp_path / "answers.jsonl", [{"prompt": f"{n}", "completion": " yes"} for n in range(4)]
-    )
+    rows = write_rows(tmp_path / "sft.jsonl", [{"prompt": f"{n}", "completion": " yes"} for n in range(4)])
     sft = SMALL | {
         "name": "sft",
         "policy": {"model": "builtin:tiny"},

@@ -3,6 +3,7 @@
 #include <QProgressBar>
 
 #include "app/run/attached_run.h"
+#include "schema/hosts/hosts.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/suite.h"
