@@ -235,6 +235,9 @@ RunTable build_run_table(std::vector<ListedRun> runs, const std::vector<QueuedRu
         table.matching += run.is_run ? 1 : 0;
         (why_unreadable(run).isEmpty() ? readable : unreadable).push_back(&run);
     }
+    for (const QueuedRun& entry : queue) {
+        if (!entry.sweep.isEmpty()) table.sweeps.prepend(entry.sweep);
+    }
     table.sweeps.removeDuplicates();
     table.tags.removeDuplicates();
     table.tags.sort(Qt::CaseInsensitive);
@@ -247,7 +250,8 @@ RunTable build_run_table(std::vector<ListedRun> runs, const std::vector<QueuedRu
 
     std::vector<QueuedRun> queued;
     std::ranges::copy_if(queue, std::back_inserter(queued), [&](const QueuedRun& entry) {
-        return query.tag.isEmpty() && entry.name.startsWith(query.sweep) &&
+        return !entry.has_run && query.tag.isEmpty() &&
+               (query.sweep.isEmpty() || entry.sweep == query.sweep) &&
                filter.matches(entry.name + "\nqueued\n" + entry.host.name);
     });
     TableBuilder builder(table, query);

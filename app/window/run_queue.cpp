@@ -36,7 +36,8 @@ void RunQueue::poll(const Host& host) {
                 if (entry.state == EntryState::Started) continue;
                 const bool failed = entry.state == EntryState::Failed;
                 queue.entries.push_back({qt(entry.name), failed,
-                                         qt((failed ? entry.error : entry.waits_for).value_or("")), host});
+                                         qt((failed ? entry.error : entry.waits_for).value_or("")), host,
+                                         qt(entry.sweep), entry.run.has_value()});
             }
         }
         queue.timer.start(queue.entries.empty() ? 10000 : 2000);

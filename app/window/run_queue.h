@@ -14,6 +14,8 @@ struct QueuedRun {
     bool failed = false;
     QString reason;  // what it waits for, or why it failed
     Host host;
+    QString sweep;
+    bool has_run = false;  // its run failed after it had started, and so is also in RunList
 
     bool operator==(const QueuedRun&) const = default;
 };

@@ -110,7 +110,7 @@ void restart_missing_workers(const QueueWorkers& workers, const std::vector<Queu
 }
 
 ListedEntry listed_entry(const QueueEntry& entry, const QueueScheduler& turns, const QueueWorkers& workers) {
-    ListedEntry listed{.name = entry.name, .state = entry.state};
+    ListedEntry listed{.name = entry.name, .state = entry.state, .sweep = entry.sweep};
     if (!entry.run.empty()) listed.run = entry.run;
     if (!entry.error.empty()) listed.error = entry.error;
     if (entry.state == EntryState::Waiting) {

@@ -6,6 +6,7 @@ namespace reins {
 
 REINS_REPLY_FIELDS(ListedEntry, field("name", it.name), field("state", it.state),
                    field("waits_for", it.waits_for), field("run", it.run), field("error", it.error),
-                   field("run_state", it.run_state), field("waiter", it.worker_pid))
+                   field("run_state", it.run_state), field("waiter", it.worker_pid),
+                   field("sweep", it.sweep, OmitIfUnset()))
 
 }  // namespace reins

@@ -23,6 +23,7 @@ struct ListedEntry {
     std::optional<std::string> error;
     std::optional<std::string> run_state;  // empty if the run was moved or deleted
     std::optional<int> worker_pid;  // empty unless it waits on this machine; 0 if the worker is missing
+    std::string sweep;
 };
 REINS_REPLY(ListedEntry);
 
