@@ -12,8 +12,6 @@ void EventTable::append(const std::vector<RunEvent>& events) {
     beginInsertRows({}, rowCount(), rowCount() + static_cast<int>(events.size()) - 1);
     for (const RunEvent& event : events) {
         events_.push_back(event);
-        if (event.type == "checkpoint") checkpoint_steps_ << event.step;
-        checkpoint_steps_.removeAll(event.pruned);
         if (event.restart > 0) last_restart_ = event;
     }
     endInsertRows();
@@ -22,7 +20,6 @@ void EventTable::append(const std::vector<RunEvent>& events) {
 void EventTable::clear() {
     beginResetModel();
     events_.clear();
-    checkpoint_steps_.clear();
     last_restart_.reset();
     endResetModel();
 }

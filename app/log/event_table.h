@@ -19,7 +19,6 @@ public:
     void clear();
 
     const RunEvent& at(int row) const { return events_.at(row); }
-    const QList<int>& checkpoint_steps() const { return checkpoint_steps_; }
     // Null if there is none.
     const RunEvent* last_restart() const { return last_restart_ ? &*last_restart_ : nullptr; }
     // Whether the row is a diagnosis that ended the ranks. Other diagnoses, such as a slow rank, are
@@ -33,7 +32,6 @@ public:
 
 private:
     std::vector<RunEvent> events_;
-    QList<int> checkpoint_steps_;
     std::optional<RunEvent> last_restart_;
 };
 

@@ -29,7 +29,7 @@ StartupTarget choose_startup_target(const QString& target, bool start) {
     const std::vector<Preset> all = presets();
     const bool is_preset = std::ranges::find(all, name, &Preset::name) != all.end();
     const auto is_title = [&] {
-        return !fs::exists(name) && std::ranges::count(list_runs(), target, &ListedRun::title) > 0;
+        return !fs::exists(name) && std::ranges::count(list_runs(), qt(name), &ListedRun::title) > 0;
     };
     const bool is_run =
         RunFolder(name).holds_run() ||

@@ -73,3 +73,30 @@ def test_it_works_on_a_live_run_and_refuses_bad_input(live: Any) -> None:
     assert first["reference"]["tokens"]["ids"] != second["reference"]["tokens"]["ids"]
     assert "input line 3: The prompt has more than the 512 tokens" in done.stderr
     assert run.status()["state"] == "running"
+
+
+def test_a_request_sets_its_own_sampling_and_continues_plain_text(tmp_path):
+    run = Run(tmp_path / "run").train(
+        GREEDY | {"steps": 1, "generation.top_k": 0, "data.template": "Q {prompt}"}
+    )
+    params = {"temperature": 0, "max_new_tokens": 9}
+    turns = [{"response": " one", "message": " {two}"}]
+    greedy, warm, continued = answers(
+        "generate",
+        run.folder,
+        lines=[
+            {"prompt": "a", "sampling_params": params},
+            {"prompt": "a", "sampling_params": {"temperature": 3}},
+            {"prompt": "a", "follow_ups": turns},
+        ],
+    )
+    as_settings = ("--set", "generation.top_k=1", "--set", "generation.max_new_tokens=9")
+    assert answers("generate", run.folder, *as_settings, lines=[{"prompt": "a"}]) == [greedy]
+    as_setting = ("--set", "generation.temperature=3")
+    assert answers("generate", run.folder, *as_setting, lines=[{"prompt": "a"}] * 2)[1] == warm
+    assert continued["policy"]["prompt"] == "Q a one {two}"
+    for request, message in (
+        ({"sampling_params": {"temperature": -1}}, "sampling_params.temperature"),
+        ({"follow_ups": [{"response": "x" * 5000, "message": ""}]}, "fills the model's context"),
+    ):
+        assert message in reins("generate", run.folder, lines=[{"prompt": "a"} | request], expect=2).stderr

@@ -1,4 +1,5 @@
 // Finished runs that a new run can build on.
+#include <algorithm>
 #include <optional>
 
 #include "app/editor/finished_runs.h"
@@ -39,6 +40,36 @@ private slots:
             QTRY_VERIFY_WITH_TIMEOUT(names.has_value(), kTimeoutMs);
             QCOMPARE(names->join(' '), expected);
         }
+    }
+
+    void a_follow_up_keeps_what_its_algorithm_can_use() {
+        const auto next = [](const std::string& algorithm, const Json& reward, const QString& title) {
+            const Json config =
+                resolve_config({{"policy", {{"model", "base"}, {"lora", Json::object()}}},
+                                {"algorithm", {{"name", algorithm}}},
+                                {"data", {{"train", "/rows.jsonl"}, {"chat", {{"system", "Be brief."}}}}},
+                                {"generation", {{"max_new_tokens", 300}}},
+                                {"rewards", Json::array({reward})}})
+                    .document;
+            const std::vector<FollowUp> all = follow_ups({"/runs/a", algorithm, "base", true}, config);
+            return std::ranges::find(all, title, &FollowUp::title)->document;
+        };
+        const Json regex = {{"type", "regex"}, {"pattern", "good"}};
+        Json online = next("ppo", regex, "Train it with grpo");
+        QVERIFY(resolve_config(online).problems.empty());
+        QVERIFY(online["data"]["train"] == Json("/rows.jsonl") &&
+                online["generation"]["max_new_tokens"] == 300);
+        QVERIFY(online["rewards"][0]["pattern"] == Json("good") &&
+                online["policy"]["model"] == Json("/runs/a"));
+
+        // Prompts are not pairs, but pairs have prompts.
+        Json pairs = next("ppo", regex, "Train it with dpo");
+        QVERIFY(pairs["data"] == Json({{"chat", {{"system", "Be brief."}}}}) && !pairs.contains("rewards"));
+        QVERIFY(next("dpo", regex, "Train it with grpo")["data"]["train"] == Json("/rows.jsonl"));
+
+        Json shared_base = next("ppo", {{"type", "adapter"}, {"path", "/judge"}}, "Train it with grpo");
+        QVERIFY(shared_base["policy"]["model"] == Json("base") &&
+                shared_base["policy"]["adapter"] == Json("/runs/a"));
     }
 
     void a_follow_up_lacks_only_what_the_run_cannot_know() {

@@ -37,7 +37,7 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(run.samples().total(), 60, kTimeoutMs);
         QCOMPARE(run.history().names(), QStringList{"reward/mean"});
         QVERIFY(std::isnan(rewards(run).at(0)));
-        QCOMPARE(run.events().checkpoint_steps(), QList{1});
+        QCOMPARE(run.events().at(run.events().rowCount() - 1).type, "checkpoint");
         QCOMPARE(run.kl_target().value_or(0), 6.0);
     }
 

@@ -89,3 +89,12 @@ def test_a_reward_server_is_checked_when_a_run_is_added(queue):
         deaf.bind(("127.0.0.1", 0))
         rewards = [{"type": "http", "url": f"http://127.0.0.1:{deaf.getsockname()[1]}/"}]
         assert "cannot be reached" in queue.add("s", {"rewards": rewards}, expect=2).stderr
+
+
+def test_deleting_a_checkpoint_that_a_queued_run_names_needs_force(queue, tmp_path):
+    first = Run(tmp_path / "first").train(ONE_STEP | {"steps": 3, "checkpoint.every": 1})
+    holder = Run(tmp_path / "holder").train(ONE_STEP | WHOLE_CPU | {"steps": 100_000}, "--detach")
+    reins("pause", holder.folder)
+    queue.add("next", {"policy.model": f"{first.folder}@2"})
+    assert "The queued run next" in reins("delete-checkpoint", f"{first.folder}@2", expect=2).stderr
+    reins("delete-checkpoint", f"{first.folder}@1")

@@ -36,7 +36,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(!first.is_locked(), kTimeoutMs);
 
         const int last = first.read_status().step + 1;
-        QVERIFY(succeeds({"fork", "first", "--out", second.root().c_str(), "--set",
+        QVERIFY(succeeds({"fork", QString("first@%1").arg(last - 1), "--out", second.root().c_str(), "--set",
                           QString("steps=%1").arg(last), "--set", "algorithm.kl.coef=0.5"}));
         QCOMPARE(in_file(second, "kl/coef"), in_file(first, "kl/coef") << 0.5);
 
@@ -46,7 +46,7 @@ private slots:
         connect(&trial, &app::PromptTrial::generated, this,
                 [&](const app::TrialResult& answer) { asked << answer.passes[0].at(0).prompt; });
         for (const char* prompt : {"one", "two"}) {
-            trial.generate({.prompt = prompt, .step = last});
+            trial.generate({.turns = {{prompt, {}}}, .temperature = "1", .max_tokens = "4", .step = last});
             QTRY_VERIFY_WITH_TIMEOUT(!trial.is_busy(), kTimeoutMs);
             QCOMPARE(trial.failure(), "");
         }

@@ -79,6 +79,34 @@ private slots:
         }
     }
 
+    void the_result_so_far_hides_the_pair_and_includes_earlier_sessions() {
+        const WrittenRun run("steps");
+        for (int row = 0; row < 3; ++row) {
+            add_eval_sample(run, 0, row, "P" + std::to_string(row), "early", 0);
+            add_eval_sample(run, 5, row, "P" + std::to_string(row), "late", 0);
+        }
+        DrivenWindow window(run.path());
+        QWidget* blind = inspect(window, "Ctrl+B", "Blind A/B");
+        QVERIFY(blind);
+        AWAIT(window.visible("Response A"));
+        QTest::keyClick(blind, Qt::Key_T);
+        AWAIT(window.shows_text("1 tie saved"));
+        blind->close();
+        AWAIT(window.findChild<QWidget*>("Blind A/B") == nullptr);
+        QVERIFY(blind = inspect(window, "Ctrl+B", "Blind A/B"));
+        AWAIT(window.visible("Response A"));
+        QTest::keyClick(blind, text_in(window, "Response A") == "early" ? Qt::Key_A : Qt::Key_B);
+        AWAIT(window.shows_text("1 preference and 1 tie") && window.visible("Response A"));
+
+        const QString prompt = text_in(window, "Compared prompt");
+        QTest::keyClick(blind, Qt::Key_R);
+        QCOMPARE(window.visible<QLabel>("win rate")->text(), "25%");
+        QVERIFY(!window.visible("Response A") && !window.click("a is better") && !window.click("undo"));
+        QTest::keyClick(blind, Qt::Key_R);
+        QCOMPARE(text_in(window, "Compared prompt"), prompt);
+        QVERIFY(!window.visible("win rate") && !window.click("undo"));
+    }
+
     void two_runs_are_compared_blind_into_an_existing_file() {
         constexpr int prompts = 40;
         const WrittenRun ours("mine");
@@ -111,6 +139,8 @@ private slots:
             QTest::keyClick(blind, text_in(window, "Response A") == "red" ? Qt::Key_A : Qt::Key_B);
         }
         AWAIT(window.shows_text("No pair is left"));
+        QVERIFY(window.shows_text("mine against rival") && window.shows_text("Won 39, lost 0, tied 0"));
+        QCOMPARE(window.visible<QLabel>("win rate interval")->text(), "95% interval: 91% to 100%");
         QCOMPARE(left, std::set<QString>({"blue", "red"}));
         QVERIFY(read_file(file).starts_with(old + '\n'));
         const std::vector<Json> rows = rows_in(file);

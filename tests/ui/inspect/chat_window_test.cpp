@@ -1,4 +1,4 @@
-// Trying a prompt on a checkpoint.
+// Chatting with a checkpoint.
 #include <QAbstractButton>
 
 #include "app/widgets/formatting.h"
@@ -18,23 +18,38 @@ class ChatWindowTest : public QObject, private TrainedRun {
 private slots:
     void initTestCase() { QCOMPARE(train_real_run(), ""); }
 
-    void a_typed_prompt_is_answered_by_the_checkpoint_and_the_reference() {
+    void the_checkpoint_and_the_reference_answer_each_turn() {
         DrivenWindow window(app::qt(real_));
-        QWidget* trial = inspect(window, "Ctrl+T", "Try a prompt");
-        QVERIFY(trial);
-        QVERIFY(window.type("tried prompt", "Hello"));
-        QTest::keyClick(trial, Qt::Key_Return, Qt::ControlModifier);
-        QCOMPARE(window.visible<QAbstractButton>("generate")->text(), "Stop");
-        AWAIT_EQUAL(window.visible<QAbstractButton>("generate")->text(), "Generate");
-        QCOMPARE(trial->findChild<ui::Banner*>()->text(), "");
-        QCOMPARE(text_in(window, "Prompt as seen"), "[system]Be brief.[user]Hello[assistant]");
+        QWidget* chat = inspect(window, "Ctrl+T", "Chat");
+        QVERIFY(chat);
+        const auto* send = window.visible<QAbstractButton>("send");
+        AWAIT(send->isEnabled());
+        QVERIFY(window.type("chat message", "Hello"));
+        QTest::keyClick(chat, Qt::Key_Return, Qt::ControlModifier);
+        QCOMPARE(send->text(), "Stop");
+        AWAIT_EQUAL(send->text(), "Send");
+        QCOMPARE(chat->findChild<ui::Banner*>()->text(), "");
+        const QString first = "[system]Be brief.[user]Hello[assistant]";
+        QCOMPARE(text_in(window, "Prompt as seen"), first);
         for (const char* name : {"Checkpoint's response", "Reference's response"})
             QCOMPARE(window.visible<ui::TokenText>(name)->stats().size(), 12);
         QVERIFY(window.shows_text("Checkpoint of step 1"));
         QVERIFY(window.visible("token scale")->accessibleName() != "From 0 to 0");
 
-        QVERIFY(window.type("tried prompt", ""));
-        QVERIFY(window.click("generate"));
+        const QString response = text_in(window, "Checkpoint's response");
+        QVERIFY(window.type("chat message", "<b>More") && window.type("temperature", "hot") &&
+                window.click("send"));
+        QVERIFY(window.shows_text("The temperature must be"));
+        QVERIFY(window.type("temperature", "0") && window.type("max tokens", "5") && window.click("send"));
+        AWAIT_EQUAL(send->text(), "Send");
+        QCOMPARE(text_in(window, "Prompt as seen"), first + response + "[user]<b>More[assistant]");
+        QCOMPARE(window.visible<ui::TokenText>("Checkpoint's response")->stats().size(), 5);
+        const QString greedy = text_in(window, "Checkpoint's response");
+        QVERIFY(window.click("regenerate"));
+        AWAIT_EQUAL(send->text(), "Send");
+        QCOMPARE(text_in(window, "Checkpoint's response"), greedy);
+
+        QVERIFY(window.click("new chat") && window.click("send"));
         AWAIT(window.shows_text("The prompt is empty."));
     }
 };

@@ -16,7 +16,7 @@ struct TrainedRun {
     fs::path real_;
 
     QString train(const std::string& name, Json config) const {
-        config["policy"] = {{"model", "builtin:tiny"}, {"precision", "float32"}};
+        config["policy"].update({{"model", "builtin:tiny"}, {"precision", "float32"}});
         config["devices"] = {{"type", "cpu"}, {"ranks", 1}, {"threads", 1}};
         config["data"]["chat"] = {{"system", "Be brief."},
                                   {"template", home_->path("chat.jinja").toStdString()}};

@@ -1,5 +1,6 @@
 // Diagnoses and rank health, on run folders that the test writes.
 #include <QAbstractButton>
+#include <QAction>
 #include <QLabel>
 #include <QPlainTextEdit>
 
@@ -25,7 +26,7 @@ private slots:
         DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("Rank 1 was killed."), kTimeoutMs);
         QCOMPARE(window.visible<QAbstractButton>("pause")->text(), "Resume");
-        QVERIFY(!window.visible("stop")->isEnabled());
+        QVERIFY(!window.findChild<QAction*>("stop")->isEnabled());
         window.press(Qt::Key_5);
         QCOMPARE(window.visible<QPlainTextEdit>("End of the rank's output")->toPlainText(), "last words");
         QTRY_VERIFY_WITH_TIMEOUT(window.visible("output 1"), kTimeoutMs);

@@ -1,4 +1,5 @@
 // The window with the real backend: two ranks training a tiny model.
+#include <QAction>
 #include <QPlainTextEdit>
 #include <QTextEdit>
 #include <algorithm>
@@ -83,7 +84,7 @@ private slots:
         expect_full_history(*window, run);
         const int paused_at = window->run()->status()->step;
         QVERIFY(window->click("checkpoint"));
-        QTRY_VERIFY_WITH_TIMEOUT(window->run()->events().checkpoint_steps().contains(paused_at), kTimeoutMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window->run()->status()->checkpoint_step == paused_at, kTimeoutMs);
         QVERIFY(window->click("pause"));
         QTRY_VERIFY_WITH_TIMEOUT(drawn(*window).size() > paused_at, kTimeoutMs);
 
@@ -95,7 +96,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(drawn(*window).size() > closed_at, kTimeoutMs);
         QCOMPARE(window->badge_text("run state"), "running");
 
-        QTRY_VERIFY_WITH_TIMEOUT(window->visible("stop")->isEnabled(), kTimeoutMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window->findChild<QAction*>("stop")->isEnabled(), kTimeoutMs);
         QVERIFY(window->click("stop"));
         QTRY_COMPARE_WITH_TIMEOUT(window->badge_text("run state"), "stopped", kTimeoutMs);
         QTRY_VERIFY_WITH_TIMEOUT(!run.is_locked(), kTimeoutMs);
@@ -165,7 +166,7 @@ private slots:
             kTimeoutMs);
         QVERIFY(spans.front().start < killed);
         window.press(Qt::Key_1);
-        QTRY_VERIFY_WITH_TIMEOUT(window.visible("stop")->isEnabled(), kTimeoutMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.findChild<QAction*>("stop")->isEnabled(), kTimeoutMs);
         QVERIFY(window.click("stop"));
         QTRY_COMPARE_WITH_TIMEOUT(window.badge_text("run state"), "stopped", kTimeoutMs);
         expect_full_history(window, run);
@@ -194,7 +195,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(
             window.badge_text("run state") == "running" && drawn(window).size() > failed_at, kTimeoutMs);
         QVERIFY(!window.shows_text("Rank 1 was killed"));
-        QTRY_VERIFY_WITH_TIMEOUT(window.visible("stop")->isEnabled(), kTimeoutMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.findChild<QAction*>("stop")->isEnabled(), kTimeoutMs);
         QVERIFY(window.click("stop"));
         QTRY_COMPARE_WITH_TIMEOUT(window.badge_text("run state"), "stopped", kTimeoutMs);
         expect_full_history(window, run);

@@ -37,7 +37,8 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(window.run()->status()->ranks.at(0).heartbeat.phase, "reward", kTimeoutMs);
         QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), 2 * 8 + 8, kTimeoutMs);
         QVERIFY(window.shows_text("Reins only watches: TRL's GRPOTrainer") && !window.visible("stop"));
-        for (const char* action : {"pause", "checkpoint", "stop", "fork"})
+        for (const char* action :
+             {"pause", "checkpoint", "stop", "fork", "chat", "export model", "train longer"})
             QVERIFY2(!window.findChild<QAction*>(action)->isEnabled(), action);
 
         write_file_atomically(home.path("trl/go").toStdString(), "");
