@@ -100,3 +100,51 @@ def test_a_run_stays_where_it_is_if_no_trash_takes_it(write_run):
     (trash / "info").touch()
     assert "never deletes a run permanently" in reins("trash", folder, expect=2).stderr
     assert list(listed()) == ["kept"]
+
+
+def test_the_list_has_the_last_evaluation_however_far_back(write_run):
+    config = {"policy": {"model": "org/m"}, "eval": {"sets": {"hard": {}, "easy": {}}}}
+    lines = [
+        {"step": 1, "eval/hard/loss/total": 9},
+        {"step": 2, "eval/hard/loss/total": 0.25},
+        {"step": 2, "eval/easy/reward/mean": 7},
+        *({"step": step, "loss/total": 1} for step in range(3, 20_000)),
+    ]
+    text = "".join(json.dumps(line) + "\n" for line in lines) + '{"step": 20000, "eval/hard/loss/total": 0.'
+    (write_run("sets", config=config) / "metrics.jsonl").write_text(text)
+    write_run("none")
+    runs = listed()
+    assert (runs["sets"]["model"], runs["sets"]["settings"], runs["none"]["eval"]) == ("org/m", config, None)
+    assert runs["sets"]["eval"] == {
+        "step": 2,
+        "metric": "eval/hard/loss/total",
+        "value": 0.25,
+        "metrics": {"eval/hard/loss/total": 0.25, "eval/easy/reward/mean": 7},
+    }
+    assert "0.250 hard/loss/total" in reins("list").stdout
+
+
+def test_tags_and_the_sweep_survive_a_new_name_and_notes(write_run):
+    (write_run("run") / "label.json").write_text('{"sweep": "rates"}')
+    assert reins("tag", "run", "a", "b", "a").stdout == "a\nb\n"
+    assert "one word" in reins("tag", "run", "c", "two words", expect=2).stderr
+    reins("rename", "run", "best")
+    reins("note", "run", "text")
+    assert reins("tag", "--remove", "a", "best", "d").stdout == "b\nd\n"
+    assert (listed()["run"]["tags"], listed()["run"]["sweep"]) == (["b", "d"], "rates")
+    assert reins("status", "run").stdout.startswith("best  finished")
+
+
+def test_a_damaged_or_foreign_folder_is_one_entry_with_its_cause(write_run):
+    runs = write_run("good").parent
+    (write_run("torn") / "config.json").write_text("{")
+    (write_run("newer") / "manifest.json").write_text('{"format": 99}')
+    (write_run("half") / "manifest.json").unlink()
+    (runs / "photos").mkdir()
+    (runs / ".hidden").mkdir()
+    reins("remember", write_run("project/inner"))
+    errors = {name: run.get("error", "") for name, run in listed().items()}
+    causes = {"torn": "not valid JSON", "newer": "format 99", "half": "no manifest", "photos": "not a run"}
+    assert errors.keys() == causes.keys() | {"good", "inner"}
+    assert all(cause in errors[name] for name, cause in causes.items())
+    assert errors["good"] == errors["inner"] == ""

@@ -1,5 +1,6 @@
 """The reins-watch package: a real TRL job on two ranks, and every way for a job to end."""
 
+import importlib
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from programs import ROOT, Run, reins
@@ -220,3 +222,14 @@ def test_training_continues_where_nothing_can_be_recorded(launch, run):
     job = launch().step(1)
     shutil.rmtree(run.folder)
     assert job.step(2, 3).end().count("Some metrics are not recorded") == 1
+
+
+def test_a_peft_models_lora_is_part_of_its_configuration(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "python")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    config_of = importlib.import_module("reins_watch.translation").config_of
+    args = SimpleNamespace(seed=1, learning_rate=1e-5, world_size=1)
+    trainer = SimpleNamespace(args=args, state=SimpleNamespace(max_steps=1), model=SimpleNamespace())
+    assert "lora" not in config_of(trainer, "job")["policy"]
+    trainer.model.peft_config = {"default": SimpleNamespace(r=4, lora_alpha=8, target_modules={"v", "q"})}
+    assert config_of(trainer, "job")["policy"]["lora"] == {"rank": 4, "alpha": 8, "targets": ["q", "v"]}

@@ -26,6 +26,27 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(list.at(1).status.state, RunState::Stopped, kTimeoutMs);
     }
 
+    void a_poll_reads_again_only_the_runs_that_changed() {
+        const PrivateHome home;
+        const WrittenRun same("same", RunState::Finished, 2);
+        const WrittenRun tagged("tagged", RunState::Finished, 1);
+        LocalRuns runs;
+        const std::vector<ListedRun> before = runs.poll();
+        write_label(tagged.folder, {.tags = {"new"}});
+        const std::vector<ListedRun> after = runs.poll();
+        QVERIFY(after.at(0).settings.isSharedWith(before.at(0).settings));
+        QCOMPARE(after.at(1).tags, QStringList{"new"});
+    }
+
+    void a_run_whose_supervisor_dies_fails_although_no_file_changes() {
+        const PrivateHome home;
+        std::optional<WrittenRun> run(std::in_place, "live", RunState::Running);
+        LocalRuns runs;
+        QCOMPARE(runs.poll().at(0).status.state, RunState::Running);
+        run.reset();
+        QCOMPARE(runs.poll().at(0).status.state, RunState::Failed);
+    }
+
     void a_damaged_run_is_listed_as_failed_with_the_reason() {
         const PrivateHome home;
         write_file_atomically(WrittenRun("torn").folder.status(), "{");

@@ -14,14 +14,10 @@ class StartupTargetTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void with_no_argument_a_live_run_comes_before_a_newer_ended_one() {
+    void with_no_argument_the_home_screen_opens_even_if_a_run_is_live() {
         const PrivateHome home;
-        QCOMPARE(choose_startup_target({}, false).screen, StartupTarget::Screen::FirstStart);
-        WrittenRun live("live", RunState::Running, 1);
-        const WrittenRun ended("ended", RunState::Finished, 2);
-        QCOMPARE(choose_startup_target({}, false).target, live.path());
-        live.publish(RunState::Stopped);
-        QCOMPARE(choose_startup_target({}, false).target, ended.path());
+        const WrittenRun live("live", RunState::Running);
+        QCOMPARE(choose_startup_target({}, false).screen, StartupTarget::Screen::Home);
     }
 
     void starting_again_attaches_to_the_live_run_of_that_name() {

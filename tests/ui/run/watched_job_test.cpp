@@ -6,7 +6,7 @@
 #include "tests/app/private_home.h"
 #include "tests/suite.h"
 #include "tests/ui/driven_window.h"
-#include "tests/ui/window/run_list_driver.h"
+#include "tests/ui/home/run_table_driver.h"
 #include "ui/curves/metric_card.h"
 
 using namespace reins;
@@ -24,10 +24,11 @@ private slots:
         job.setProcessChannelMode(QProcess::ForwardedErrorChannel);
         job.start(REINS_TEST_PYTHON, {"-B", REINS_SOURCE_DIR "/tests/trl_job.py", home.path("trl"), "gate"});
         qunsetenv("OMP_NUM_THREADS");
-        QTRY_VERIFY_WITH_TIMEOUT(!listed_runs(window).isEmpty() || job.state() == QProcess::NotRunning,
-                                 3 * kTimeoutMs);
-        QCOMPARE(listed_runs(window), QStringList{"tiny-grpo"});
-        QVERIFY(press_in_list(window, Qt::Key_Home));
+        QTRY_VERIFY_WITH_TIMEOUT(
+            table_column(window, "@state").contains("running") || job.state() == QProcess::NotRunning,
+            3 * kTimeoutMs);
+        QVERIFY(click_table_row(window, "tiny-grpo"));
+        QTest::keyClick(window.visible("run table"), Qt::Key_Return);
         const auto drawn = [&] {
             const auto* card = window.visible<ui::MetricCard>("reward/mean");
             return card != nullptr ? card->drawn_steps() : QList<int>();

@@ -9,6 +9,7 @@
 #include "tests/app/written_run.h"
 #include "tests/suite.h"
 #include "tests/ui/driven_window.h"
+#include "tests/ui/home/run_table_driver.h"
 #include "tests/ui/window/run_list_driver.h"
 
 using namespace reins;
@@ -74,7 +75,7 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(shown(window), "-<b>best", kTimeoutMs);
         QCOMPARE(read_label(far.folder).notes, "two\nlines");
         window.findChild<QAction*>("forget run")->trigger();
-        QTRY_VERIFY_WITH_TIMEOUT(listed_runs(window).isEmpty() && window.run() == nullptr, kTimeoutMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.runs().known_count() == 0 && window.run() == nullptr, kTimeoutMs);
         QVERIFY(far.folder.holds_run());
     }
 
@@ -95,8 +96,7 @@ private slots:
             QVERIFY(model.folder.holds_run());
             QVERIFY(window.click(answer));
         }
-        QTRY_COMPARE_WITH_TIMEOUT(listed_runs(window), QStringList{"user"}, kTimeoutMs);
-        QTRY_COMPARE_WITH_TIMEOUT(shown(window), "user", kTimeoutMs);
+        AWAIT_EQUAL(table_column(window, "@name"), QStringList{"user"});
         QVERIFY(RunFolder(home.path("XDG_DATA_HOME/Trash/files/model").toStdString()).holds_run());
     }
 

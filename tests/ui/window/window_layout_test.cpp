@@ -35,7 +35,7 @@ private slots:
             QVERIFY(window.close());
         }
         ui::MainWindow window;
-        window.open();
+        window.open(run.path());
         window.show();
         QCOMPARE(window.height(), 640);
         QTRY_VERIFY_WITH_TIMEOUT(window.findChild<ui::RunView*>(), kTimeoutMs);
