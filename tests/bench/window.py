@@ -18,6 +18,7 @@ import numpy as np
 from generated_run import COMMON_WORD, RARE_WORD, SPIKE, spike_step, write_run
 from ledger_run import write_ledger_run
 from programs import REINS, Run, reins
+from table_runs import RATES, write_table_runs
 
 PROBE = REINS.parent / "window-probe"
 Results = dict[str, Any]
@@ -138,6 +139,13 @@ def ledger(runs: Path, prompts: int) -> Results:
     } | costs(cold, again)
 
 
+def table(runs: Path, count: int) -> Results:
+    write_table_runs(runs, count)
+    seen = probe("table", count, runs=runs)
+    assert (seen["rows"], seen["matches"]) == (count + 1, count // len(RATES)), seen
+    return {"table_open_s": seen["table_s"], "filter_s": seen["filter_s"]} | costs(seen)
+
+
 def step_ends(run: Run, seconds: float) -> dict[int, float]:
     """When each step's record was written, on the monotonic clock. A step that went by unseen is skipped."""
     file, ends, size = run.folder / "metrics.jsonl", {}, 0
@@ -216,7 +224,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", action="store_true", help="a fiftieth of the size, to try the benchmark")
     parser.add_argument(
-        "--only", nargs="+", choices=["large", "tenth", "long_curve", "overlay", "compare", "ledger", "live"]
+        "--only",
+        nargs="+",
+        choices=["large", "tenth", "long_curve", "overlay", "compare", "table", "ledger", "live"],
     )
     options = parser.parse_args()
     shrink = 50 if options.small else 1
@@ -228,6 +238,7 @@ def main() -> None:
         "overlay": lambda runs: pan_and_zoom(write_many_runs(runs, 50, points // 50), points // 50, 50),
         "compare": lambda runs: compare(runs, points // 50, 50),
         "ledger": lambda runs: ledger(runs, 100_000 // shrink),
+        "table": lambda runs: table(runs, 1000 // shrink),
         "live": lambda runs: live(runs, *((2, 1.0) if options.small else (5, 4.0))),
     }
     subprocess.run(
@@ -241,7 +252,7 @@ def main() -> None:
         for name in options.only or cases:
             results[name] = report(name, cases[name](Path(scratch) / name))
     keys = ["latency_p95_ms", "frame_ms", "open_s", "search_s", "stall_ms", "memory_mb"]
-    keys += ["service_mb", "reader_mb", "cost_percent", "ledger_open_s"]
+    keys += ["service_mb", "reader_mb", "cost_percent", "table_open_s", "ledger_open_s"]
     worst = {key: max((case[key] for case in results.values() if key in case), default=None) for key in keys}
     overlaid = [results[name]["frame_ms"] for name in ("overlay", "compare") if name in results]
     worst["overlay_frame_ms"] = max(overlaid, default=None)

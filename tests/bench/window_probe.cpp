@@ -3,6 +3,7 @@
 //   window-probe frames RUN STEPS SPIKE_STEP SPIKE_KL   overlays every listed run, then pans and zooms
 //   window-probe compare STEPS RUN...   compares the runs, singly and in groups, and moves the cursor
 //   window-probe ledger RUN PROMPTS   opens the Prompts tab, then sorts, scrolls and selects
+//   window-probe table COUNT   opens the runs table, then sorts, filters and groups it
 //   window-probe live RUN   prints "attached", and records when each step is on the screen, until its input
 //   ends
 // Times are seconds on the monotonic clock, which window.py shares.
@@ -23,6 +24,7 @@
 #include "app/samples/sample_service.h"
 #include "tests/bench/compare_probe.h"
 #include "tests/bench/ledger_probe.h"
+#include "tests/bench/table_probe.h"
 #include "tests/bench/timed_window.h"
 #include "tests/ui/curves/plot_pixels.h"
 #include "ui/curves/metric_card.h"
@@ -179,6 +181,10 @@ int main(int argc, char** argv) {
         }
         if (words.value(1) == "ledger") {
             std::cout << to_line(time_ledger(words.value(2), words.value(3).toInt()));
+            return 0;
+        }
+        if (words.value(1) == "table") {
+            std::cout << to_line(time_table(words.value(2).toInt()));
             return 0;
         }
         Probe probe(words.value(2));
