@@ -6,7 +6,7 @@ import signal
 import socket
 
 import pytest
-from programs import is_alive, reins, wait_until
+from programs import ONE_STEP, Run, is_alive, reins, wait_until
 from queued_runs import WHOLE_CPU, hold_cpu
 
 
@@ -91,6 +91,7 @@ def test_a_reward_server_is_checked_when_a_run_is_added(queue):
         assert "cannot be reached" in queue.add("s", {"rewards": rewards}, expect=2).stderr
 
 
+@pytest.mark.slow
 def test_deleting_a_checkpoint_that_a_queued_run_names_needs_force(queue, tmp_path):
     first = Run(tmp_path / "first").train(ONE_STEP | {"steps": 3, "checkpoint.every": 1})
     holder = Run(tmp_path / "holder").train(ONE_STEP | WHOLE_CPU | {"steps": 100_000}, "--detach")

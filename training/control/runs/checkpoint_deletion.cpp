@@ -21,19 +21,21 @@ namespace {
         "Delete it once the run has saved a later one.");
 }
 
-// Whether a model setting in `config` means this checkpoint: as RUN@STEP, RUN@best, or RUN for the last one.
-bool names_checkpoint(Json config, const RunFolder& run, int step) {
-    bool is_named = false;
-    visit_paths(config, "", [&](Json& value, const Setting& setting) {
-        if (setting.type != SettingType::Model) return;
-        const RunName name = split_run_name(value.get<std::string>());
-        if (RunFolder(runs_folder() / name.run).root() != run.root()) return;
-        const std::vector<int> saved = checkpoint_steps(run);
-        is_named = is_named || (!name.step            ? step == saved.back()
-                                : name.step == "best" ? step == best_step(run, saved)
-                                                      : name.step == std::to_string(step));
+// Whether one of the entry's models is this checkpoint: as RUN@STEP, RUN@best, or RUN for the last one.
+bool uses_checkpoint(QueueEntry entry, const RunFolder& run, int step) {
+    std::vector<RunName> models;
+    visit_paths(entry.config, "", [&](Json& value, const Setting& setting) {
+        if (setting.type == SettingType::Model) models.push_back(split_run_name(value.get<std::string>()));
     });
-    return is_named;
+    for (const ParentRun& parent : entry.parents) models.push_back({parent.run, parent.step});
+    const std::vector<int> saved = checkpoint_steps(run);
+    return std::ranges::any_of(models, [&](const RunName& model) {
+        if (saved.empty() || RunFolder(runs_folder() / model.run).root() != run.root()) return false;
+        const std::string named = model.step.value_or("");
+        return named.empty()     ? step == saved.back()
+               : named == "best" ? step == best_step(run, saved)
+                                 : named == std::to_string(step);
+    });
 }
 
 bool has_valid_checkpoint_after(const RunFolder& run, int step) {
@@ -79,7 +81,7 @@ std::vector<std::string> deletion_consequences(const RunFolder& run, int step) {
                       saved[saved.size() - 2]));
     }
     for (const QueueEntry& entry : read_entries()) {
-        if (entry.state == EntryState::Waiting && names_checkpoint(entry.config, run, step))
+        if (entry.state == EntryState::Waiting && uses_checkpoint(entry, run, step))
             consequences.push_back(fmt::format(
                 "The queued run {} uses it, and would fail or use another checkpoint.", entry.name));
     }
