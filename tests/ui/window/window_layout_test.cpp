@@ -30,7 +30,7 @@ private slots:
             QTest::mouseMove(handle, grip + QPoint(-12, 0));
             QTest::mouseRelease(handle, Qt::LeftButton, {}, grip);
             QCOMPARE(window.visible<QSplitter>("sidebar")->sizes().front(), dragged_width);
-            window.press(Qt::Key_3);
+            window.press(Qt::Key_5);
             window.resize(1200, 640);
             QVERIFY(window.close());
         }
