@@ -5,6 +5,7 @@ import json
 from programs import ONE_STEP, Run, reins, set_flags, wait_until
 
 WHOLE_CPU = {"devices.threads": "auto"}
+IN_THE_WAY = WHOLE_CPU | {"devices.ranks": 1, "batch.prompts": 2, "data.eval": None}
 
 
 class Queue:

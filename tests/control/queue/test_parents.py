@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from programs import ONE_STEP, check, reins, set_flags, wait_until, write_config, write_rows
-from queued_runs import WHOLE_CPU, hold_cpu
+from queued_runs import IN_THE_WAY, WHOLE_CPU, hold_cpu
 
 SMALL = {"steps": 1, "batch": {"prompts": 2}, "devices": {"type": "cpu", "ranks": 1, "threads": 1}}
 
@@ -30,7 +30,7 @@ def failure_of(queue, name):
 
 @pytest.mark.slow
 def test_sft_a_reward_model_and_ppo_are_queued_at_once(queue, live, tmp_path):
-    in_the_way = live(**WHOLE_CPU)
+    in_the_way = live(**IN_THE_WAY)
     rows = write_rows(tmp_path / "sft.jsonl", [{"prompt": f"{n}", "completion": " yes"} for n in range(4)])
     sft = SMALL | {
         "name": "sft",
@@ -109,7 +109,7 @@ def test_an_older_run_of_the_same_name_is_not_taken(queue, live):
     older = queue.started("sft")
     older.wait_for(lambda status: status["state"] == "finished")
     shutil.copytree(older.folder, older.folder.with_name("sft"))
-    live(**WHOLE_CPU)
+    live(**IN_THE_WAY)
     queue.add("sft")
     assert "This is the latest, sft-2" in queue.add("new", {"policy.model": "sft"}).stderr
     assert queue.entries()["new"]["waits_for"] == "sft-2 to finish"

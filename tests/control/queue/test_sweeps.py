@@ -4,7 +4,7 @@ import os
 
 import pytest
 from programs import ONE_STEP, Run, check, is_alive, reins, wait_until
-from queued_runs import WHOLE_CPU, hold_cpu
+from queued_runs import IN_THE_WAY, WHOLE_CPU, hold_cpu
 
 
 def python_reward(folder, body):
@@ -40,7 +40,7 @@ def test_the_runs_of_a_sweep_use_the_files_as_they_were_when_it_was_added(queue,
     }
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    in_the_way = live(**WHOLE_CPU)
+    in_the_way = live(**IN_THE_WAY)
     settings = {
         "data.train": tmp_path / "rows.txt",
         "rewards": [{"type": "python", "file": tmp_path / "reward.py"}],
@@ -140,7 +140,7 @@ def test_a_sweep_keeps_the_commit_of_its_hub_model(queue, live, tmp_path, monkey
     (repository / "refs" / "main").write_text(then)
     monkeypatch.setenv("HF_HUB_CACHE", str(repository.parent))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    in_the_way = live(**WHOLE_CPU)
+    in_the_way = live(**IN_THE_WAY)
     names = queue.add("s", {"policy.model": "lab/tiny"}, "--sweep", "seed=[1,2]").stdout.split()
     queue.add("single", {"policy.model": "lab/tiny"})
     (repository / "refs" / "main").write_text(later)
