@@ -31,18 +31,22 @@ std::vector<const Setting*> changed_settings(const Json& before, const Json& aft
 
 }  // namespace
 
+Json with_excluded_rows(Json config, const QList<qint64>& more) {
+    if (more.isEmpty()) return config;
+    auto rows = config["data"].value("exclude_rows", std::set<int64_t>());
+    rows.insert(more.begin(), more.end());
+    config["data"]["exclude_rows"] = rows;
+    return config;
+}
+
 Json ForkPlan::document() const {
     Json opened = config;
     for (const LiveSetting& setting : live_settings(config)) {
         if (weights.contains(qt(setting.reward))) set_value(opened, setting.key, weights[qt(setting.reward)]);
     }
     if (without.isEmpty()) return opened;
-    Json& data = opened["data"];
-    auto rows = data.value("exclude_rows", std::set<int64_t>());
-    rows.insert(without.begin(), without.end());
-    data["exclude_rows"] = rows;
-    data["exclude_rows_of"] = rows_fingerprint;
-    return opened;
+    opened["data"]["exclude_rows_of"] = rows_fingerprint;
+    return with_excluded_rows(opened, without);
 }
 
 QStringList ForkPlan::command(const Json& resolved) const {

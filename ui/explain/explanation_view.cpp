@@ -193,7 +193,7 @@ QWidget* ExplanationView::make_detail() {
     caption_->setObjectName("explained sample");
     fork_->setObjectName("fork without prompt");
     fork_->setToolTip(
-        "A new run from the last checkpoint before this step, which never trains on the prompt");
+        "A new run that skips the prompt, from the last checkpoint before this step or from the start");
     QPushButton* samples = make_button("Show the step's &samples", "quiet");
     samples->setObjectName("show explained samples");
     connect(samples, &QPushButton::clicked, this, &ExplanationView::samples_requested);

@@ -9,6 +9,7 @@
 #include <QScreen>
 #include <QSplitter>
 #include <QStatusBar>
+#include <climits>
 
 #include "app/backend/backend_call.h"
 #include "app/backend/background.h"
@@ -268,18 +269,28 @@ RunEditor* MainWindow::show_editor() {
 
 void MainWindow::copy_run() {
     if (!run_) return;
+    if (!run_->host().is_local()) return copy_run_without({});
+    const QString folder = run_->folder();
+    show_editor()->draft().set_host({});
+    editor_->clone(folder);
+}
+
+void MainWindow::copy_run_without(const QList<qint64>& rows) {
     const app::RunAddress address{run_->host(), run_->folder()};
-    const Json config = app::parse_document(run_->config_text());
-    if (address.host.is_local()) {
+    const Json stored = app::parse_document(run_->config_text());
+    if (!stored.is_object()) return banner_->show_message("The run's config.json is damaged.");
+    with_trust(this, *run_, [this, address, stored, rows] {
+        const Json config =
+            app::with_excluded_rows(migrated_config(stored, RunFolder(address.folder.toStdString())), rows);
         show_editor()->draft().set_host(address.host);
-        return editor_->clone(address.folder);
-    }
-    if (!config.is_object()) return banner_->show_message("The run's config.json is damaged.");
-    with_trust(this, *run_, [this, address, config] {
-        show_editor()->draft().set_host(address.host);
-        editor_->begin(with_host_paths(migrated_config(config, RunFolder(address.folder.toStdString()))),
+        editor_->begin(address.host.is_local() ? config : with_host_paths(config),
                        "a clone of " + address.folder.section('/', -1));
     });
+}
+
+void MainWindow::fork_without(const QList<qint64>& rows, std::optional<int> before) {
+    if (!run_) return;
+    run_->fork_point(before.value_or(INT_MAX)) ? open_fork(before, rows, {}) : copy_run_without(rows);
 }
 
 void MainWindow::ask_for_run_folder() {
@@ -354,7 +365,7 @@ void MainWindow::show_run(const app::RunAddress& address) {
     connect(run_actions_, &RunActions::longer_requested, view_, &RunView::train_longer);
     connect(run_actions_, &RunActions::export_requested, view_, &RunView::export_model);
     connect(view_, &RunView::fork_requested, this, &MainWindow::fork);
-    connect(view_, &RunView::fork_without_requested, this, &MainWindow::fork_without);
+    connect(view_, &RunView::fork_without_requested, this, &MainWindow::fork_without, Qt::QueuedConnection);
     connect(view_, &RunView::fork_with_weights_requested, this, &MainWindow::fork_with_weights);
     connect(
         view_->findChild<RunHeader*>(), &RunHeader::parent_requested, this,

@@ -68,12 +68,14 @@ private:
     void ask_for_run_folder();
     // Forks from the last checkpoint before step `before`, or from the latest checkpoint if it is empty.
     void fork(std::optional<int> before) { open_fork(before, {}, {}); }
-    void fork_without(const QList<qint64>& rows, std::optional<int> before) { open_fork(before, rows, {}); }
+    // Without an earlier checkpoint, this starts again with the run's settings.
+    void fork_without(const QList<qint64>& rows, std::optional<int> before);
     void fork_with_weights(const QMap<QString, double>& weights) { open_fork(std::nullopt, {}, weights); }
     void open_fork(std::optional<int> before, const QList<qint64>& without,
                    const QMap<QString, double>& weights);
     RunEditor* show_editor();
     void copy_run();
+    void copy_run_without(const QList<qint64>& rows);
     void launch(const QString& config);
     void detach();
 
