@@ -36,6 +36,15 @@ QString short_setting_name(const QString& key, const QStringList& keys) {
     return key;
 }
 
+RunCell setting_cell(const QString& value) {
+    bool is_number = false;
+    const double number = value.toDouble(&is_number);
+    if (is_number) return {QString(value).replace("e-0", "e-"), number};
+    if (value.isNull() || value == "null") return {};
+    const bool is_path = value.startsWith('/') || value.startsWith("hf://");
+    return {one_line(is_path ? short_model_name(value) : value), std::nullopt, value};
+}
+
 // Those with the most values come first. A setting that only applies to some runs comes last.
 std::vector<RunColumn> setting_columns(const RunPointers& runs, const QMap<QString, bool>& choices) {
     struct Seen {
@@ -64,9 +73,17 @@ std::vector<RunColumn> setting_columns(const RunPointers& runs, const QMap<QStri
     };
     std::ranges::sort(keys, {}, rank);
     std::vector<RunColumn> columns;
+    int shown = 0;
     for (const QString& key : keys) {
-        columns.push_back({ColumnKind::Setting, key, short_setting_name(key, keys),
-                           std::ssize(columns) < kDefaultSettingColumns && seen[key].values.size() > 1});
+        // Copies of a file in different folders would fill a column with one name.
+        const QSet<QString>& values = seen[key].values;
+        const QString first = setting_cell(*values.begin()).text;
+        const bool is_shown =
+            shown < kDefaultSettingColumns && std::ranges::any_of(values, [&](const QString& value) {
+                return setting_cell(value).text != first;
+            });
+        shown += is_shown ? 1 : 0;
+        columns.push_back({ColumnKind::Setting, key, short_setting_name(key, keys), is_shown});
     }
     return columns;
 }
@@ -101,15 +118,6 @@ std::vector<RunColumn> eval_columns(const RunPointers& runs) {
              std::ssize(columns) < kDefaultEvalColumns && priorities.value(name, kOther) != kOther});
     }
     return columns;
-}
-
-RunCell setting_cell(const QString& value) {
-    bool is_number = false;
-    const double number = value.toDouble(&is_number);
-    if (is_number) return {QString(value).replace("e-0", "e-"), number};
-    if (value.isNull() || value == "null") return {};
-    const bool is_path = value.startsWith('/') || value.startsWith("hf://");
-    return {one_line(is_path ? short_model_name(value) : value), std::nullopt, value};
 }
 
 RunCell metric_cell(std::optional<double> value) {

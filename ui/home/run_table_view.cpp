@@ -5,6 +5,7 @@
 #include <QScrollBar>
 #include <QStyledItemDelegate>
 #include <algorithm>
+#include <map>
 
 #include "app/home/run_table_model.h"
 #include "ui/widgets/basics.h"
@@ -16,6 +17,7 @@ namespace {
 using TableColumn = app::RunColumn::Kind;
 
 constexpr int kRowIconSize = 14;
+constexpr int kScrollBarAllowance = 24;
 
 QIcon row_state_icon(const app::RunRow& row) {
     if (row.kind == app::RunRow::Kind::Unreadable) return make_icon(Icon::Alert, ColorRole::Warning);
@@ -179,10 +181,14 @@ void RunTableView::fit_columns() {
     const QFontMetrics bold(scaled_font(1, QFont::DemiBold));
     const QFontMetrics heading(scaled_font(0.92, QFont::DemiBold));
     const bool is_nested = std::ranges::any_of(table.rows, &app::RunRow::is_expandable);
-    fitting_ = true;
+    std::map<int, int> widths;  // by column
+    int spare = width() - kScrollBarAllowance;
     for (int i = 0; i < model_.columnCount(); ++i) {
         const app::RunColumn& column = table.columns[i];
-        if (resized_by_user_.contains(column.key)) continue;
+        if (resized_by_user_.contains(column.key)) {
+            spare -= columnWidth(i);
+            continue;
+        }
         QString longest;
         for (const app::RunRow& row : table.rows) {
             if (row.cells[i].text.size() > longest.size()) longest = row.cells[i].text;
@@ -192,10 +198,13 @@ void RunTableView::fit_columns() {
         const int text = (is_name ? bold : fontMetrics()).horizontalAdvance(longest);
         const int title =
             heading.horizontalAdvance(model_.headerData(i, Qt::Horizontal, Qt::DisplayRole).toString());
-        const int width =
+        const int needed =
             std::max(std::min(text, is_name ? 340 : 190) + icons * (kRowIconSize + 4), title) + 24;
-        setColumnWidth(i, column.kind == TableColumn::Best ? 30 : width);
+        spare -= widths[i] = column.kind == TableColumn::Best ? 30 : needed;
     }
+    const int padding = std::clamp(spare / std::max(model_.columnCount(), 1), 0, 20);
+    fitting_ = true;
+    for (const auto& [column, needed] : widths) setColumnWidth(column, needed + (column > 0 ? padding : 0));
     fitting_ = false;
     horizontalHeader()->viewport()->update();
 }

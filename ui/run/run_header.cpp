@@ -76,7 +76,7 @@ QLayout* RunHeader::make_description() {
     parent_link_->setToolTip("Open the run that this one was forked from");
     parent_link_->hide();
     forked_at_ = make_label({}, "muted");
-    QHBoxLayout* row = make_row(nullptr, {}, 0);
+    QHBoxLayout* row = make_row(nullptr, {0, 0, 0, 3}, 0);
     for (QWidget* part : std::initializer_list<QWidget*>{training, forked_from_, parent_link_, forked_at_}) {
         part->setMinimumWidth(1);  // long names must not widen the window
         row->addWidget(part);

@@ -5,6 +5,7 @@
 #include <QMenu>
 #include <QScrollBar>
 #include <QToolButton>
+#include <algorithm>
 
 #include "app/widgets/formatting.h"
 #include "ui/theme/icon.h"
@@ -139,7 +140,7 @@ void RunSidebar::show_context_menu(const QPoint& position) {
 }
 
 void RunSidebar::show_counts() {
-    const int all = runs_.known_count();
+    const int64_t all = std::ranges::count(runs_.known_runs(), true, &app::ListedRun::is_run);
     const int rows = runs_.rowCount();
     title_->setText(rows < all ? QString("%1 of %2").arg(rows).arg(app::counted(all, "run")) : "Runs");
     reward_title_->setVisible(rows > 0);

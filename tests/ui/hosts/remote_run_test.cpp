@@ -12,6 +12,7 @@
 #include "tests/app/written_run.h"
 #include "tests/suite.h"
 #include "tests/ui/driven_window.h"
+#include "tests/ui/home/run_table_driver.h"
 #include "tests/ui/hosts/loopback_host.h"
 #include "tests/ui/hosts/remote_calls.h"
 
@@ -120,6 +121,11 @@ private slots:
         const auto* runs = window.findChild<app::RunList*>();
         QTRY_COMPARE_WITH_TIMEOUT(runs->rowCount(), 1, kTimeoutMs);
         QCOMPARE(runs->at(0).host.name, "box");
+        QVERIFY(window.click("all runs"));
+        AWAIT_EQUAL(table_column(window, "@host"), QStringList{"box"});
+        QCOMPARE(table_column(window, "@model"), QStringList{"builtin:tiny"});
+        QVERIFY(!window.visible("download table run") && click_table_row(window, runs->at(0).name()));
+        QVERIFY(window.visible("download table run"));
         QVERIFY(window.click("hosts"));
         QVERIFY(window.click_soon("remove box"));
         QTRY_COMPARE_WITH_TIMEOUT(runs->rowCount(), 0, kTimeoutMs);

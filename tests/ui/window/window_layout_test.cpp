@@ -53,7 +53,8 @@ private slots:
         written.add_step(1, 1);
         DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("Step 1"), kTimeoutMs);
-        for (const Qt::Key key : {Qt::Key_2, Qt::Key_3, Qt::Key_4, Qt::Key_5, Qt::Key_N}) {
+        for (const Qt::Key key :
+             {Qt::Key_2, Qt::Key_3, Qt::Key_4, Qt::Key_5, Qt::Key_6, Qt::Key_7, Qt::Key_N}) {
             window.press(key);
             QCoreApplication::processEvents();
             QCOMPARE(window.minimumSizeHint().expandedTo({1280, 720}), QSize(1280, 720));
