@@ -14,6 +14,9 @@ namespace reins::app {
 
 struct BackendReply;
 
+// Adds to data.exclude_rows.
+Json with_excluded_rows(Json config, const QList<qint64>& more);
+
 // `config` has its defaults filled in.
 struct ForkPlan : ForkPlanReply {
     RunAddress parent;
