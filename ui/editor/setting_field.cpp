@@ -260,7 +260,8 @@ void SettingField::store_text() {
     if (is_number && text().startsWith('[') && text().endsWith(']'))
         return draft_.apply({{key_, app::sweep_values(setting_, text().chopped(1).mid(1))}});
     // So is a number followed by a comma and a space. A comma alone may be a thousands separator.
-    if (is_number && text().contains(", ") && draft_.allows_sweeps() && can_be_swept(setting_)) {
+    if (is_number && !text().startsWith('[') && text().contains(", ") && draft_.allows_sweeps() &&
+        can_be_swept(setting_)) {
         const QString typed = text();
         draft_.apply({{key_, app::sweep_values(setting_, typed)}});
         if (sweep_ != nullptr) sweep_->setText(typed);
