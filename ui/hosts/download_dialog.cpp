@@ -37,6 +37,7 @@ QString describe_download(const DownloadUpdate& progress, const QString& host, b
     return QString(is_model ? "Exporting the model on %1…" : "Listing the files on %1…").arg(host);
 }
 
+// Closing it keeps what has arrived for a later attempt. Only its Cancel button deletes that.
 class DownloadDialog : public QDialog {
 public:
     DownloadDialog(QWidget* parent, const app::Host& host, DownloadSubject subject)
@@ -53,18 +54,16 @@ public:
         connect(confirm_, &QPushButton::clicked, this, [this] { is_done() ? open_result() : start(); });
         connect(out_, &QLineEdit::textChanged, this, [this] { show_state(); });
         connect(download_, &app::HostDownload::progressed, this, [this] { show_state(); });
-        connect(download_, &app::HostDownload::cancelled, this, [this] { QDialog::reject(); });
+        connect(download_, &app::HostDownload::cancelled, this, &QDialog::reject);
         connect(download_, &app::HostDownload::failed, this, [this](const QString& message) {
             banner_->show_message(message);
             show_state();
+            confirm_->setFocus();
         });
         connect(download_, &app::HostDownload::finished, this,
                 [this](const QString& warnings) { show_result(warnings); });
         show_state();
     }
-
-    // Escape must not throw away an hour's transfer, so only Cancel deletes what has arrived.
-    void reject() override { download_->is_running() ? cancel_->setFocus() : QDialog::reject(); }
 
 private:
     void lay_out() {
@@ -125,8 +124,8 @@ private:
         const DownloadUpdate& progress = download_->progress();
         const bool is_active = download_->is_running();
         const bool has_begun = !progress.partial.empty() && !is_done();
-        out_->setEnabled(!is_active && !is_done());
-        browse_->setEnabled(out_->isEnabled());
+        out_->setReadOnly(is_active || is_done());
+        browse_->setEnabled(!out_->isReadOnly());
         bar_->setVisible(is_active);
         state_->setVisible(is_active);
         constexpr int steps = 1000;
