@@ -59,7 +59,7 @@ def test_grpo_with_lora_on_any_rank_count(job, tmp_path):
     settings = job | QUICK | {"policy.model": base, "policy.adapter": save_adapter(tmp_path / "lora", base)}
     settings |= {
         "rewards": REWARDS,
-        "algorithm": {"name": "grpo", "kl": {"coef": 2}, "mean": "token"},
+        "algorithm": {"name": "grpo", "kl": {"coef": 20}, "mean": "token"},
         "batch": {"prompts": 3, "samples_per_prompt": 3, "mini": 9, "epochs": 1},
     }
     run = Run(tmp_path / "run").train(settings)
@@ -80,7 +80,7 @@ def test_grpo_with_lora_on_any_rank_count(job, tmp_path):
     gaps = [
         own - logprobs_of(models.reference, s, 0.7).detach() for own, s in zip(logprobs, samples, strict=True)
     ]
-    kl_losses = torch.stack([2 * ((-gap).exp() - 1 + gap).sum() / tokens for gap in gaps])
+    kl_losses = torch.stack([20 * ((-gap).exp() - 1 + gap).sum() / tokens for gap in gaps])
     losses = policy_losses([sample["reward"] for sample in samples]) + kl_losses
     share = projector(models.trained, losses.sum())
     shares = [share(loss) for loss in losses]

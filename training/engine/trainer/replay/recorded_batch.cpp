@@ -4,6 +4,7 @@
 #include "engine/trainer/step/advantages.h"
 #include "engine/trainer/step/rollout.h"
 #include "engine/trainer/step/scoring.h"
+#include "schema/ranks/heartbeat.h"
 
 namespace reins {
 namespace {
@@ -41,6 +42,7 @@ std::vector<Experience> recorded_experiences(const std::vector<RecordedSample>& 
                                              const Config& config, RankModels& models,
                                              Collectives& collectives) {
     for (const RecordedSample& record : records) check_tokens(record, models.policy.info);
+    heartbeat::enter_phase("reference");
     const int turns = config.generation.passes();
     const IndexRange slice = collectives.slice_of(std::ssize(records) / turns);
     Experiences own;

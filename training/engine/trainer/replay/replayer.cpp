@@ -40,11 +40,12 @@ Replayer::Replayer(const Launch& launch, const Config& config, Collectives& coll
 }
 
 Report Replayer::replay(int step, const ReplayStep& recorded) {
+    // Until the records have been checked, an InputError is the user's to fix, as at a run's start.
+    heartbeat::enter_phase("load");
     const Config config = typed_config(recorded.config);
     const bool is_offline = config.algorithm.spec().is_offline();
     if (is_offline) load_examples_of(recorded.config, config);
 
-    heartbeat::enter_phase("update");
     Stopwatch stopwatch;
     optimizer_.configure(config.optimizer);
     Updates updates(step, state_.updates, config, models_, optimizer_, collectives_);
@@ -72,6 +73,7 @@ void Replayer::replay_online(int step, const ReplayStep& recorded, const Config&
                              const Explain& explain) {
     std::vector<Experience> samples =
         recorded_experiences(recorded.samples, step, config, models_, collectives_);
+    heartbeat::enter_phase("update");
     const RunningMoments earlier_scores = state_.scores;
     add_advantages(samples, config, recorded.kl_coef, state_.scores);
     if (auto batches = mini_batches(samples, step, config); recorded.explains && !batches.empty()) {
@@ -93,6 +95,7 @@ void Replayer::replay_online(int step, const ReplayStep& recorded, const Config&
 void Replayer::replay_offline(int step, const ReplayStep& recorded, const Config& config, Updates& updates,
                               const Explain& explain) {
     const std::vector<const Example*> rows = recorded_examples(recorded.samples, examples_, config);
+    heartbeat::enter_phase("update");
     if (recorded.explains) {
         const auto first = std::span(rows).first(std::min<size_t>(config.batch.mini, rows.size()));
         TrainedSamples trained{.first = std::vector<size_t>(first.size() * rows.front()->texts.size())};
@@ -112,7 +115,6 @@ void Replayer::replay_offline(int step, const ReplayStep& recorded, const Config
 // A resume may have changed the data between two replayed steps.
 void Replayer::load_examples_of(const Json& document, Config config) {
     if (std::exchange(examples_settings_, document.at("data")) == document.at("data")) return;
-    heartbeat::enter_phase("load");
     config.data.eval.reset();
     config.data.holdout = 0;
     examples_ =
