@@ -30,8 +30,8 @@ std::vector<std::string> sweepable_keys(const ConfigDraft& draft) {
         for (int index = 0; index < (is_reward_field ? draft.reward_count() : 1); ++index) {
             std::string key = is_reward_field ? reward_key(setting, index) : setting.key;
             // A list of data files is one dataset, not a sweep.
-            if (can_be_swept(setting) && !setting.is(kData) && draft.applies(key))
-                keys.push_back(std::move(key));
+            const bool is_offered = can_be_swept(setting) && !setting.is(kData) && draft.applies(key);
+            if (is_offered || draft.sweep().contains(key)) keys.push_back(std::move(key));
         }
     }
     return keys;

@@ -56,8 +56,9 @@ DraftPane::DraftPane(app::ConfigDraft& draft)
 QLayout* DraftPane::make_bar(app::ConfigDraft& draft) {
     search_->setObjectName("search settings");
     search_->setAccessibleName("Search the settings");
-    search_->setPlaceholderText("Search, also by TRL or verl name");
-    search_->setToolTip("Ctrl+F. Enter goes to the first match, and Esc clears the search.");
+    search_->setPlaceholderText("Search (TRL names too)");
+    search_->setToolTip(
+        "Ctrl+F. TRL's and verl's names work too. Enter goes to the first match, and Esc clears the search.");
     search_->addAction(make_icon(Icon::Search, ColorRole::Muted), QLineEdit::LeadingPosition);
     search_->setMaximumWidth(260);
     changed_only_->setObjectName("changed only");

@@ -182,7 +182,8 @@ void RunEditor::new_run(bool basics) {
     if (basics) pane_->show_view(DraftPane::Basics);
     if (!is_edited()) {
         if (!basics) pane_->show_view(DraftPane::AllSettings);
-        return begin(app::empty_document(), {});
+        begin(app::empty_document(), {});
+        return pane_->reveal("name");
     }
     unsaved_banner_->set_action_visible(true);
     unsaved_banner_->show_message("This form has changes that have not been saved or started.",
@@ -193,7 +194,7 @@ void RunEditor::clear() {
     begin(app::empty_document(), {});
     clean_document_ = draft_->document();
     unsaved_banner_->show_message({});
-    pane_->show_json(false);
+    pane_->reveal("name");
 }
 
 void RunEditor::ask_for_sweep() {

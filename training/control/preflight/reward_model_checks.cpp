@@ -63,6 +63,8 @@ std::optional<ClassifierText> check_reward_adapter(Inspection& inspection, const
     const AdapterPlan adapter = plan_stored_adapter(base.info, folder, ModelRole::Classifier);
     chosen_label(reward, adapter.labels);
     compare_bases(inspection, key, folder, base.folder);
+    if (reward.fields.at("precision") == "bfloat16" && base.info.needs_float32)
+        inspection.report(inaccurate_in_bfloat16(reward.key + ".precision"));
     inspection.workload.reward_adapter_parameters += adapter.parameters;
     ClassifierText text(reward, inspection.config.data.chat.arguments, base.info, base.folder, folder);
     if (reward.sees_prompt) check_scored_position(inspection, reward, base.info, text);
