@@ -132,6 +132,7 @@ def test_a_weight_holds_on_all_ranks_and_in_evaluation_through_a_restart_and_a_f
     check_totals(run, saved + 1)
     warning = reins("export", run.folder, "--step", "best", "--out", tmp_path / "best").stderr
     assert f"The best before then is step {saved}." in warning
+    assert reins("checkpoints", run.folder).stdout.count("best for its rewards") == 2
 
     fork = Run(tmp_path / "fork")
     reins("fork", run.folder, "--out", fork.folder, *set_flags({"steps": last + 1}))

@@ -15,6 +15,7 @@ GroupWindow::GroupWindow(app::AttachedRun& run, const QString& sample, QWidget* 
     QLabel* title = make_label({}, "strong");
     title->setObjectName("group title");
     auto* prompt = new LongText("Group prompt");
+    prompt->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
     prompt->setFixedHeight(3 * fontMetrics().lineSpacing() + 24);
     auto* view = new GroupView("Group side by side");
     QVBoxLayout* parts = make_column(content, {}, 6);

@@ -73,13 +73,6 @@ void PhrasesCard::expand() {
     show_state();
 }
 
-void PhrasesCard::make_room(bool needed) {
-    if (std::exchange(makes_room_, needed) == needed) return;
-    if (needed) collapsed_for_room_ = !collapsed_;
-    if (collapsed_for_room_) collapsed_ = needed;
-    show_state();
-}
-
 bool PhrasesCard::shows_list() const {
     return !collapsed_ && phrases_.rowCount() > 0;
 }

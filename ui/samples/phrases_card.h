@@ -20,8 +20,6 @@ public:
 
     // Also focuses the list, once it has rows.
     void expand();
-    // Collapses the card while the page needs its space. The user can still expand it.
-    void make_room(bool needed);
     bool shows_list() const;
     // Selects the phrase that equals `search`, if it is listed.
     void highlight(const QString& search);
@@ -47,8 +45,6 @@ private:
     QString current_;  // the current row's phrase, restored after a model reset
     int scrolled_to_ = 0;
     bool collapsed_ = false;
-    bool makes_room_ = false;
-    bool collapsed_for_room_ = false;
     bool focus_pending_ = false;
 };
 

@@ -141,6 +141,8 @@ void SampleTableView::place_reward_column(int column) {
     const int title = fontMetrics().horizontalAdvance(
         samples_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString() + " ↓");
     header->resizeSection(column, std::clamp(title + 14, 64, 140));
+    if (column > SampleTable::kColumns)
+        header->resizeSection(SampleTable::Prompt, 16 * fontMetrics().horizontalAdvance('0'));
 }
 
 // The response takes the remaining width. With many rewards it keeps a readable one, and the table scrolls.

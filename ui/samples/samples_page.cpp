@@ -53,7 +53,7 @@ SamplesPage::SamplesPage(app::AttachedRun& run)
     splitter_->setChildrenCollapsible(false);
     splitter_->addWidget(notice_);
     splitter_->addWidget(detail_);
-    splitter_->setSizes({4800, 5200});
+    splitter_->setSizes({5000, 5000});
     QVBoxLayout* column = make_column(this, {kPageMargin, 10, kPageMargin, kGap}, 8);
     for (QWidget* widget : std::initializer_list<QWidget*>{search_, failure_, damaged_banner_, exported})
         column->addWidget(widget);
@@ -141,6 +141,8 @@ void SamplesPage::show_matching(const app::SampleFilter& filter) {
 }
 
 void SamplesPage::show_rising_phrases() {
+    cards_requested_ = true;
+    update_cards();
     phrases_->expand();
 }
 
@@ -161,18 +163,15 @@ void SamplesPage::resizeEvent(QResizeEvent* /*event*/) {
     update_cards();
 }
 
-// In a low window, the table and an open sample need the space of the cards.
-bool SamplesPage::is_short_of_space() const {
-    constexpr int roomy_height = 660;
-    return !detail_->isHidden() && height() < roomy_height;
-}
-
 void SamplesPage::update_cards() {
+    // In a low window, the table and an open sample need the space of the cards.
+    constexpr int roomy_height = 660;
+    cards_requested_ = cards_requested_ && !detail_->isHidden();
+    const bool has_room = detail_->isHidden() || height() >= roomy_height || cards_requested_;
     const bool generates = run_.sample_service().summary().has_generations;
-    phrases_->setVisible(generates);
-    phrases_->make_room(is_short_of_space());
-    const bool has_search = !run_.samples().filter().text.isEmpty();
-    match_rate_->setVisible((has_search && !is_short_of_space()) || (generates && phrases_->shows_list()));
+    phrases_->setVisible(has_room && generates);
+    match_rate_->setVisible(
+        has_room && (!run_.samples().filter().text.isEmpty() || (generates && phrases_->shows_list())));
 }
 
 void SamplesPage::show_selected() {

@@ -47,7 +47,6 @@ protected:
 private:
     QWidget* make_count();
     void connect_search();
-    bool is_short_of_space() const;
     void update_cards();
     void show_selected();
     void show_state();
@@ -70,6 +69,7 @@ private:
     QSplitter* splitter_;
     int64_t damaged_lines_ = 0;  // the count that was last reported
     bool enlarged_detail_ = false;
+    bool cards_requested_ = false;  // since the sample was opened
 };
 
 }  // namespace reins::ui

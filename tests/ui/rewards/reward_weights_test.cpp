@@ -138,7 +138,7 @@ private slots:
         window.press(Qt::Key_E);
         QVERIFY(window.type("rewards.1.weight", "-3"));
         QVERIFY(window.click("apply change"));
-        AWAIT(window.shows_text("rewards.1.weight (size) changed from 0.0 to -3.0"));
+        AWAIT(window.shows_text("rewards.1.weight (size) changed from 0 to -3.0"));
         window.run()->stop();
         AWAIT(!window.run()->is_live());
 

@@ -72,7 +72,8 @@ Json eval_setup(const RunFolder& run, int step, const std::vector<WeightChange>&
     return setup;
 }
 
-// The best step of each run of consecutive steps with the same eval setup, in ascending order.
+}  // namespace
+
 std::vector<int> best_per_eval_setup(const RunFolder& run, const std::vector<int>& steps) {
     std::vector<std::vector<int>> ranges;
     const std::vector<WeightChange> changes = weight_changes(run);
@@ -89,8 +90,6 @@ std::vector<int> best_per_eval_setup(const RunFolder& run, const std::vector<int
     }
     return best;
 }
-
-}  // namespace
 
 // On a file system that cannot lock a folder only this protection is lost, so a failed lock is not an error.
 Descriptor lock_checkpoint(const RunFolder& run, int step) {

@@ -19,6 +19,8 @@ void set_pinned(const RunFolder& run, int step, bool pinned);
 // If the run has neither metric, the first of eval.sets is ranked the same way. A saved evaluation counts
 // for a step that the run did not evaluate. Empty if no step was evaluated.
 std::optional<int> best_step(const RunFolder& run, const std::vector<int>& steps);
+// The best of each range of `steps` that were evaluated with the same rewards and rows, in ascending order.
+std::vector<int> best_per_eval_setup(const RunFolder& run, const std::vector<int>& steps);
 // Resolves a step number or "best" to a checkpoint; the default is the last one. Warns if the best step was
 // evaluated differently from later steps. Throws InputError.
 int resolve_checkpoint_step(const RunFolder& run, const std::optional<std::string>& requested);

@@ -11,9 +11,11 @@ REINS_REPLY_FIELDS(SavedEvaluation, field("time", it.time), field("metrics", it.
                    field("rewards_changed", it.rewards_changed))
 
 REINS_REPLY_FIELDS(ListedCheckpoint, field("step", it.step), field("bytes", it.bytes), field("time", it.time),
-                   field("latest", it.latest), field("best", it.best), field("pinned", it.pinned),
-                   field("has_adapter", it.has_adapter), field("problem", it.problem, OmitIfUnset()),
-                   field("metrics", it.metrics), field("evaluation", it.evaluation, OmitIfUnset()))
+                   field("latest", it.latest), field("best", it.best),
+                   field("best_for_its_rewards", it.best_for_its_rewards, OmitIfUnset()),
+                   field("pinned", it.pinned), field("has_adapter", it.has_adapter),
+                   field("problem", it.problem, OmitIfUnset()), field("metrics", it.metrics),
+                   field("evaluation", it.evaluation, OmitIfUnset()))
 
 std::optional<double> ListedCheckpoint::metric(const std::string& name) const {
     for (const ByName<double>* values : {&metrics, evaluation ? &evaluation->metrics : &metrics}) {
@@ -26,8 +28,10 @@ std::optional<double> ListedCheckpoint::metric(const std::string& name) const {
 
 std::string ListedCheckpoint::marks() const {
     std::string text;
-    for (const auto& [is_set, mark] : {std::pair(!problem.empty(), "unreadable"), std::pair(best, "best"),
-                                       std::pair(latest, "latest"), std::pair(pinned, "pinned")}) {
+    for (const auto& [is_set, mark] :
+         {std::pair(!problem.empty(), "unreadable"), std::pair(best && !best_for_its_rewards, "best"),
+          std::pair(best_for_its_rewards, "best for its rewards"), std::pair(latest, "latest"),
+          std::pair(pinned, "pinned")}) {
         if (is_set) text.append(text.empty() ? "" : ", ").append(mark);
     }
     return text;

@@ -24,6 +24,8 @@ struct ListedCheckpoint {
     double time = 0;  // when it was saved
     bool latest = false;
     bool best = false;
+    // Set only if the rewards or eval rows changed during the run, so that `best` compares unlike results.
+    bool best_for_its_rewards = false;
     bool pinned = false;
     bool has_adapter = false;
     std::string problem;     // why it cannot be read, or empty
