@@ -128,7 +128,7 @@ QLayout* CheckpointsPage::make_actions() {
         evaluation_.reset();
         show_actions();
     });
-    fork_ = add("fork checkpoint", "Fork…", "F",
+    fork_ = add("fork from checkpoint", "Fork…", "F",
                 [this](const ListedCheckpoint& it) { emit fork_requested(it.step + 1); });
     fork_->setToolTip("Start a new run from it, with other settings (F)");
     pin_ = add("pin checkpoint", "Pin", "P", [this](const ListedCheckpoint& it) { toggle_pin(it); });

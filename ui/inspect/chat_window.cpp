@@ -162,6 +162,7 @@ QWidget* ChatWindow::make_content() {
     auto* texts = new QGridLayout;
     texts->setHorizontalSpacing(kGap);
     texts->setVerticalSpacing(4);
+    texts->setRowStretch(1, 1);
     texts->addWidget(make_label("Conversation", "strong"), 0, 0);
     texts->addWidget(make_label("As the models see it", "strong"), 0, 1);
     texts->addWidget(transcript_area_, 1, 0);
@@ -176,8 +177,8 @@ QWidget* ChatWindow::make_content() {
     QVBoxLayout* outer = make_column(content, {}, 10);
     outer->addLayout(make_settings());
     outer->addWidget(columns_);
-    outer->addLayout(texts, 2);
-    outer->addLayout(responses, 3);
+    outer->addLayout(texts, 1);
+    outer->addLayout(responses, 1);
     outer->addWidget(bar_);
     outer->addWidget(banner_);
     outer->addLayout(make_composer());

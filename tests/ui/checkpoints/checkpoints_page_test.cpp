@@ -88,8 +88,9 @@ private slots:
         QVERIFY(!fs::exists(run_ / "checkpoints" / "step-000001"));
 
         table->setCurrentIndex(table->model()->index(1, 0));
-        QVERIFY(window.click("fork checkpoint"));
-        AWAIT(window.run() == nullptr && window.shows_text("step 2"));
+        QVERIFY(window.click("fork from checkpoint"));
+        AWAIT(window.visible("fork checkpoint"));
+        QVERIFY(window.visible<QComboBox>("fork checkpoint")->currentText().contains("2"));
     }
 
     // A linear schedule gives step s of n the rate lr × (n − s + 1) / n.
