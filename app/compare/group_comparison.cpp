@@ -66,7 +66,7 @@ void add_group_curves(GroupsPlotted::Plot& plot, const SeriesByGroup& groups) {
 }  // namespace
 
 QString PlotChoice::title() const {
-    return metric_label(metric) + (against_kl ? ", against KL" : "");
+    return metric_label(metric) + (against_kl ? " against KL" : "");
 }
 
 GroupComparison::GroupComparison(QObject* parent) : QObject(parent) {

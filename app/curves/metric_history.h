@@ -53,7 +53,7 @@ QString eval_metric_name(const QString& measure, const QString& set = {});
 QStringList headline_metrics(const std::string& algorithm);
 // Sorts full names, without duplicates: eval metrics first, and among each kind those that best rank runs.
 QStringList by_importance(QStringList names);
-// "Reward, eval", or the name itself if Reins does not know the metric.
+// "Reward" or "Eval reward", or the name itself if Reins does not know the metric.
 QString metric_label(const QString& name);
 // The latest value up to `step`: "1.19", or "1.19 at step 0" if it is from an earlier step.
 QString format_value_at(const Series& series, int step);

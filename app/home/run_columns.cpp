@@ -10,6 +10,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "app/curves/metric_history.h"
 #include "app/run/run_description.h"
 #include "app/widgets/formatting.h"
 #include "schema/records/metrics.h"
@@ -109,12 +110,8 @@ std::vector<RunColumn> eval_columns(const RunPointers& runs) {
                       [&](const QString& name) { return std::pair(priorities.value(name, kOther), name); });
     std::vector<RunColumn> columns;
     for (const QString& name : sorted) {
-        const MetricName parts = parse_metric_name(name.toStdString());
-        const std::optional<Metric> metric = describe_metric(parts.measure);
-        QString label = qt(metric ? metric->label : parts.measure).remove("Reward: ");
-        if (label.size() > 1 && label[1].isLower()) label[0] = label[0].toLower();
         columns.push_back(
-            {ColumnKind::Eval, name, "Eval " + label + (parts.set.empty() ? "" : ", " + qt(parts.set)),
+            {ColumnKind::Eval, name, metric_label(name),
              std::ssize(columns) < kDefaultEvalColumns && priorities.value(name, kOther) != kOther});
     }
     return columns;

@@ -32,7 +32,7 @@ public:
         for (const qsizetype size : {1, 3, 10}) {
             const std::vector<app::RunGroup> groups = in_groups_of(size, folders);
             show_groups(groups);
-            for (const QString title : {"Reward, eval, against KL", "Reward"}) {
+            for (const QString title : {"Eval reward against KL", "Reward"}) {
                 wait_for("the compared runs", [&] { return has_all(plot("left"), groups.size(), steps); });
                 auto* picker = findChild<QComboBox*>("compare right metric");
                 emit picker->activated(picker->findText(title));

@@ -177,10 +177,15 @@ void MetricCanvas::draw_data(QPainter& painter) const {
 void MetricCanvas::draw_backdrop(QPainter& painter) const {
     std::vector<PixelSpans> merged;
     for (const Curve& curve : curves_) {
-        if (is_thin(curve)) merged.push_back(raw_spans(curve.training));
+        // A line through every raw value needs no backdrop.
+        const bool hides_values =
+            smoothing() > 0 || std::ranges::any_of(curve.training, [](const app::Slice& slice) {
+                return slice.finite_count > 1;
+            });
+        if (is_thin(curve) && hides_values) merged.push_back(raw_spans(curve.training));
     }
     draw_line(painter, envelope_of(merged, axisRect()->left(), axisRect()->right()),
-              {blend(colors().muted, colors().surface, 0.22), 1});
+              {blend(colors().muted, colors().surface, 0.16), 1});
     for (const Curve& curve : curves_) {
         if (curve.std_dev.empty()) continue;
         QColor color = style_of(curve).color;

@@ -179,7 +179,7 @@ void HomePage::show_comparison() {
         groups.resize(kDefaultComparedRows);
         note.prepend(QString("The first %1 rows. ").arg(kDefaultComparedRows));
     }
-    // Each plotted run is followed by a process of its own.
+    // Each plotted run's metrics are held in memory.
     if (std::erase_if(
             groups, [](const app::RunGroup& group) { return group.runs.size() > app::kMaxComparedRuns; }) > 0)
         note = QString("A group of more than %1 runs is not plotted. Filter the table to make it smaller.")

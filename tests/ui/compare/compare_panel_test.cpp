@@ -79,7 +79,7 @@ private slots:
         QCOMPARE(panel.readout(), "<b>one|100|0|0|seeds|11 ± 1.41|1|10");
 
         auto* picker = panel.findChild<QComboBox*>("compare right metric");
-        QCOMPARE(picker->currentText(), "Reward, eval, against KL");
+        QCOMPARE(picker->currentText(), "Eval reward against KL");
         QTest::keyClick(picker, Qt::Key_End);
         AWAIT_EQUAL(panel.readout(), "<b>one|230|30|seeds|122 ± 2.83|20");
         panel.show_groups({});

@@ -75,7 +75,7 @@ private slots:
         for (int row = 0; row < 10; ++row) window.runs().set_checked(window.runs().at(row).address(), true);
         AWAIT_EQUAL(lines_of(window), Lines(10, QList<double>(10, 0)));
         auto* table = window.findChild<QTableView*>("Overlaid runs");
-        AWAIT_EQUAL(table->model()->headerData(1, Qt::Horizontal).toString(), "Reward, eval");
+        AWAIT_EQUAL(table->model()->headerData(1, Qt::Horizontal).toString(), "Eval reward");
         window.findChild<app::CurveView*>()->refresh();
         QVERIFY(plot_shows(window, "reward/mean", 7.5, 27) && !plot_shows(window, "reward/mean", 7.5, 28.5));
         AWAIT_EQUAL(table->verticalScrollBar()->maximum(), 0);
