@@ -113,6 +113,25 @@ def test_what_cannot_be_replayed_is_refused(run):
     assert "TRL's GRPOTrainer" in refusal(1, "--plan")
 
 
+@pytest.mark.parametrize(
+    "settings, note",
+    [
+        ({"rewards.0.weight": 1e300}, "not finite"),
+        ({"algorithm": {"name": "grpo"}, "rewards.0.weight": 0}, "gradient was 0"),
+        (
+            {"algorithm": {"name": "grpo", "mask_truncated": True}, "generation.min_new_tokens": 8},
+            "no sample",
+        ),
+    ],
+)
+def test_a_step_without_a_usable_gradient_has_no_shares(tmp_path, settings, note):
+    run = Run(tmp_path / "run").train(SMALL | {"steps": 2, "checkpoint.every": 1} | settings)
+    explanation = explain(run, 2)
+    assert explanation["check"]["matches"]
+    assert note in explanation["notes"][0]
+    assert not any(column(explanation, "gradient_share") + list(terms(explanation).values()))
+
+
 def test_only_missing_tokens_that_the_replay_needs_are_refused(tmp_path):
     run = Run(tmp_path / "run").train(SMALL | {"steps": 2, "samples.token_share": 0.1})
     run.resume({"steps": 3, "samples.token_share": 1})

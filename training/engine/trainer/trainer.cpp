@@ -1,5 +1,7 @@
 #include "engine/trainer/trainer.h"
 
+#include <cmath>
+
 #include "base/json/json_fields.h"
 
 #include "engine/trainer/policy_files.h"
@@ -9,7 +11,18 @@
 
 namespace reins {
 
-REINS_JSON_FIELDS(RunningMoments, count, mean, squares)
+// Huge scores overflow the moments, and a checkpoint must still open.
+void to_json(Json& json, const RunningMoments& value) {
+    json = {{"count", value.count},
+            {"mean", number_to_json(value.mean)},
+            {"squares", number_to_json(value.squares)}};
+}
+
+void from_json(const Json& json, RunningMoments& value) {
+    value = {json.at("count").get<int64_t>(), number_from_json(json.at("mean")).value_or(NAN),
+             number_from_json(json.at("squares")).value_or(NAN)};
+}
+
 REINS_JSON_FIELDS(TrainerState, prompts_used, updates, kl_coef, kl_coef_setting, scores, idle_steps)
 
 Trainer::Trainer(const Launch& launch, Config config, Collectives& collectives)
