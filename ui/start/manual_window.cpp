@@ -5,7 +5,9 @@
 #include <QDir>
 #include <QFileInfo>
 #include <QRegularExpression>
+#include <QTextBlock>
 #include <QTextBrowser>
+#include <QTextTable>
 #include <QUrl>
 #include <algorithm>
 #include <stdexcept>
@@ -14,6 +16,7 @@
 #include "app/backend/background.h"
 #include "app/widgets/formatting.h"
 #include "base/files/files.h"
+#include "ui/theme/theme.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/combo_box.h"
 
@@ -43,6 +46,33 @@ std::vector<ManualPage> read_manual() {
     return pages;
 }
 
+// Qt's Markdown leaves no space around headings or in table cells, and does not wrap code.
+void show_page(QTextBrowser* view, const QString& markdown) {
+    view->setMarkdown(markdown);
+    QTextCursor edit(view->document());
+    edit.beginEditBlock();
+    for (QTextBlock block = view->document()->begin(); block.isValid(); block = block.next()) {
+        QTextBlockFormat format = block.blockFormat();
+        format.setNonBreakableLines(false);
+        if (format.headingLevel() > 0) {
+            format.setTopMargin(format.headingLevel() > 1 ? 18 : 0);
+            format.setBottomMargin(6);
+        }
+        QTextCursor(block).setBlockFormat(format);
+    }
+    for (QTextFrame* frame : view->document()->rootFrame()->childFrames()) {
+        auto* table = qobject_cast<QTextTable*>(frame);
+        if (table == nullptr) continue;
+        QTextTableFormat format = table->format();
+        format.setBorderCollapse(true);
+        format.setBorderBrush(colors().border);
+        format.setCellPadding(5);
+        format.setBottomMargin(8);
+        table->setFormat(format);
+    }
+    edit.endEditBlock();
+}
+
 }  // namespace
 
 void show_manual(QWidget* parent) {
@@ -65,7 +95,7 @@ void show_manual(QWidget* parent) {
         dialog, read_manual,
         [contents, text](const std::vector<ManualPage>& pages) {
             QObject::connect(contents, &QComboBox::currentIndexChanged, text,
-                             [text, pages](int page) { text->setMarkdown(pages.at(page).markdown); });
+                             [text, pages](int page) { show_page(text, pages.at(page).markdown); });
             for (const ManualPage& page : pages) contents->addItem(page.title, page.file);
             contents->setCurrentIndex(
                 std::max(0, contents->findData("tutorial.md", Qt::UserRole, Qt::MatchEndsWith)));
