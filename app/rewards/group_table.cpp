@@ -69,7 +69,7 @@ GroupTable recorded_group(const index::SampleReply& reply) {
         table.rows.push_back({"Advantage", numbers(&Sample::advantage), true});
     table.rows.push_back(row_of_lengths(samples));
     const auto own = std::ranges::find(samples, to_sample(reply.record).id, &Sample::id);
-    if (own != samples.end()) table.selected = static_cast<int>(own - samples.begin());
+    if (own != samples.end()) table.headings[own - samples.begin()] += " (selected)";
     return table;
 }
 

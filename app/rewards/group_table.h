@@ -21,7 +21,6 @@ struct GroupTable {
     QStringList headings;
     std::vector<Row> rows;
     QStringList responses;
-    int selected = -1;  // the column of the sample that was asked for
 };
 
 // The group of the reply's sample, as it was recorded.

@@ -96,6 +96,19 @@ def test_the_preview_is_what_the_trainer_computes_with_those_weights(tmp_path, a
                 assert compared[side][field] == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
+def test_a_pass_that_is_trained_but_not_scored_takes_the_rewards_of_the_other(tmp_path):
+    second = {"template": "{first_response}", "score": "second", "train": "first"}
+    settings = {"algorithm": SHAPED, "rewards": [LETTERS, SHORT], "generation.second_pass": second}
+    reply = preview(Run(tmp_path / "run").train(FROZEN | settings), [-1, 1])
+    compared = [sample for group in reply["examples"] for sample in group["samples"]]
+    assert reply["responses"] == 48 and compared
+    for each in compared:
+        rewards = each["sample"]["rewards"]
+        assert each["before"]["advantage"] == pytest.approx(each["sample"]["advantage"], abs=1e-5)
+        assert each["after"]["reward"] == rewards["short"] - rewards["letters"]
+
+
 def test_scaling_all_weights_reorders_nothing_and_negating_them_flips_every_advantage(run):
     scaled = preview(run, [3, 0.3])
     assert (scaled["reordered"], scaled["flipped"], scaled["examples"]) == (0, 0, [])

@@ -20,6 +20,7 @@ GroupView::GroupView(const QString& name) : table_(make_table(name, &cells_)) {
     table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
     table_->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
     table_->setCornerButtonEnabled(false);
+    table_->setStyleSheet("QTableCornerButton::section { background: transparent; border: none; }");
     table_->verticalHeader()->show();
     table_->verticalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignTop);
     table_->verticalHeader()->setMaximumWidth(160);
@@ -46,7 +47,6 @@ void GroupView::show_group(const app::GroupTable& group) {
     responses_ = group.responses;
     fit_sections();
     table_->horizontalScrollBar()->setValue(0);
-    if (group.selected >= 0) table_->setCurrentIndex(cells_.index(0, group.selected));
 }
 
 bool GroupView::eventFilter(QObject* /*watched*/, QEvent* event) {
