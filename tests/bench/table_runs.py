@@ -15,6 +15,8 @@ def write_table_runs(runs: Path, count: int) -> None:
     model = write_run(runs / ".model", STEPS, 0)
     config, status = (json.loads((model / f"{name}.json").read_text()) for name in ("config", "status"))
     config["data"]["eval"] = config["data"]["train"]
+    span = {"phase": "generate", "start": status["started"], "seconds": 0.019, "waited": 0.004}
+    status["ranks"] = [rank | {"timeline": [span] * 24} for rank in status["ranks"]]  # as in a real run
     *earlier, last = (model / "metrics.jsonl").read_text().splitlines(keepends=True)
     for number in range(count):
         folder = runs / f"run-{number}"
