@@ -271,6 +271,7 @@ void ChatWindow::show_state() {
     for (QPushButton* button : {regenerate_, new_chat_}) button->setEnabled(!is_busy && !turns_.empty());
     prompt_->setPlaceholderText(turns_.empty() ? "Type a prompt, or a chat as a JSON list of messages"
                                                : "Type a follow-up");
+    prompt_->viewport()->update();  // Qt does not repaint a placeholder that changes while shown
     state_->set_text(trial_->state() == State::Loading      ? "Loading the two models, and generating…"
                      : trial_->state() == State::Generating ? "Generating…"
                                                             : "");
