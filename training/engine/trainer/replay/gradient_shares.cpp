@@ -10,9 +10,9 @@ namespace reins {
 namespace {
 
 // The outputs' mean change in the central difference: far above float32's rounding, and nearly always linear.
-constexpr double kMeanChange = 0.002;
+constexpr double kMeanChange = 0.008;
 // Of the second difference over the first. The derivatives' relative error is about its square.
-constexpr double kMaxCurvature = 0.02;
+constexpr double kMaxCurvature = 0.04;
 constexpr int kMaxAttempts = 4;
 
 Tokens learned_tokens(const ExampleText& text) {
