@@ -12,7 +12,6 @@
 #include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
-namespace {
 
 // The dialog's rows, each a setting and its values.
 class SweepRows : public QWidget {
@@ -62,8 +61,6 @@ private:
     std::vector<std::string> keys_;
     std::vector<std::pair<QComboBox*, QLineEdit*>> rows_;
 };
-
-}  // namespace
 
 void ask_for_sweep(QWidget* parent, app::ConfigDraft& draft, const std::function<void()>& queue) {
     const Confirmation parts = make_confirmation(parent, "Sweep", {});

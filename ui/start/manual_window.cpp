@@ -21,13 +21,14 @@
 #include "ui/widgets/combo_box.h"
 
 namespace reins::ui {
-namespace {
 
 struct ManualPage {
     QString file;
     QString title;
     QString markdown;
 };
+
+namespace {
 
 std::vector<ManualPage> read_manual() {
     // QTextBrowser would read an image on the UI thread, and show it unscaled.
