@@ -41,7 +41,7 @@ def test_a_fork_skips_the_rows_and_keeps_its_parents_order_through_a_resume_on_m
     longer.resume({"steps": 5, "devices.ranks": 2})
     assert drawn(longer, after=1) == expected[:16]
     lines = printed_rows(reins("prompts", longer.folder))
-    assert sum(line["visits"] for line in lines) == 20
+    assert sum(line["samples"] for line in lines) == 20
     assert {line["row"] for line in lines if line["excluded"]} == {3, 8} & set(drawn(parent)[:4])
 
 

@@ -2,6 +2,7 @@
 
 #include <QAction>
 #include <QHeaderView>
+#include <QKeyEvent>
 #include <QPainter>
 #include <QStyledItemDelegate>
 #include <QTableView>
@@ -28,7 +29,7 @@ public:
         const index::LedgerPrompt* prompt = prompts_.at(cell.row());
         if (prompt == nullptr) return;
         const index::LedgerReply& ledger = prompts_.ledger();
-        const QRectF box = QRectF(option.rect).adjusted(10, 5, -10, -5);
+        const QRectF box = QRectF(option.rect).adjusted(13, 6, -13, -6);
         const auto fraction = [](double value, double low, double high) {
             return high > low ? std::clamp((value - low) / (high - low), 0.0, 1.0) : 0.5;
         };
@@ -46,6 +47,10 @@ public:
         }
         painter->save();
         painter->setRenderHint(QPainter::Antialiasing);
+        // Without a frame, a line at the top of its row seems to belong to the row above.
+        painter->setPen(Qt::NoPen);
+        painter->setBrush(blend(colors().muted, colors().surface, 0.12));
+        painter->drawRoundedRect(box.adjusted(-6, -4, 6, 4), 4, 4);
         painter->setPen(QPen(blend(colors().muted, colors().surface, 0.45), 1, Qt::DashLine));
         const double threshold = y_of(ledger.rule.threshold);
         painter->drawLine(QLineF(box.left(), threshold, box.right(), threshold));
@@ -93,13 +98,18 @@ void PromptTableView::set_up_header() {
     header->setSelectionModel(new QItemSelectionModel(&prompts_, header));
     const int digit = fontMetrics().horizontalAdvance('0');
     for (const auto& [column, digits] : {std::pair{Table::Row, 9},
-                                         {Table::Class, 21},
+                                         {Table::Class, 15},
                                          {Table::History, 22},
-                                         {Table::First, 9},
-                                         {Table::Last, 9},
+                                         {Table::First, 8},
+                                         {Table::Last, 8},
                                          {Table::Solved, 12},
-                                         {Table::Visits, 9}})
+                                         {Table::Visits, 8}})
         header->resizeSection(column, digits * digit);
+    connect(&prompts_, &Table::dataChanged, this, [this, header, wide = 23 * digit](const QModelIndex& cell) {
+        const index::LedgerPrompt* prompt = prompts_.at(cell.row());
+        if (prompt != nullptr && prompt->excluded && header->sectionSize(Table::Class) < wide)
+            header->resizeSection(Table::Class, wide);
+    });
     header->setSectionResizeMode(Table::Prompt, QHeaderView::Stretch);
     header->setSortIndicator(Table::Row, Qt::AscendingOrder);
     table_->setSortingEnabled(true);
@@ -107,25 +117,22 @@ void PromptTableView::set_up_header() {
 }
 
 void PromptTableView::add_keys() {
-    const auto add_key = [this](const QString& name, const QList<QKeySequence>& keys,
-                                const std::function<void()>& callback) {
+    const auto add_key = [this](const QString& name, Qt::Key key, const std::function<void()>& callback) {
         auto* action = new QAction(name, table_);
-        action->setShortcuts(keys);
+        action->setShortcut(key);
         action->setShortcutContext(Qt::WidgetShortcut);
         table_->addAction(action);
         connect(action, &QAction::triggered, this, callback);
     };
     // The header cannot take keyboard focus, so sorting needs a shortcut.
-    add_key("Sort by this column", {Qt::Key_S}, [this] {
+    add_key("Sort by this column", Qt::Key_S, [this] {
         const QHeaderView* header = table_->horizontalHeader();
         const int column = std::max(0, table_->currentIndex().column());
         const bool flip =
             header->sortIndicatorSection() == column && header->sortIndicatorOrder() == Qt::DescendingOrder;
         table_->sortByColumn(column, flip ? Qt::AscendingOrder : Qt::DescendingOrder);
     });
-    add_key("Clear selection", {Qt::Key_Escape}, [this] { table_->clearSelection(); });
-    add_key("Open samples", {Qt::Key_Return, Qt::Key_Enter},
-            [this] { emit opened(table_->currentIndex().row()); });
+    add_key("Clear selection", Qt::Key_Escape, [this] { table_->clearSelection(); });
     // Sorting resets the table, and S must find the same column again.
     connect(&prompts_, &app::PromptTable::modelAboutToBeReset, this,
             [this] { column_ = std::max(0, table_->currentIndex().column()); });
@@ -135,6 +142,11 @@ void PromptTableView::add_keys() {
                                                   QItemSelectionModel::NoUpdate);
         table_->setAutoScroll(true);
     });
+}
+
+void PromptTableView::keyPressEvent(QKeyEvent* event) {
+    if (event->key() != Qt::Key_Return && event->key() != Qt::Key_Enter) return QWidget::keyPressEvent(event);
+    emit opened(table_->currentIndex().row());
 }
 
 void PromptTableView::report_selection() {

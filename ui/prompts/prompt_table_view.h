@@ -29,6 +29,9 @@ signals:
     // By Enter or a double click.
     void opened(int row);
 
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
+
 private:
     void set_up_header();
     void add_keys();

@@ -117,7 +117,7 @@ private slots:
         QVERIFY(window.click_soon("start"));
         AWAIT_EQUAL(window.badge_text("run state"), "finished");
         window.findChild<ui::RunView*>()->show_tab(ui::RunView::Prompts);
-        AWAIT_EQUAL(window.column(Table::Visits), "3|1|3|1");
+        AWAIT_EQUAL(window.column(Table::Visits), "2|1|2|1");
         QCOMPARE(window.column(Table::Class).count("excluded"), 2);
     }
 
