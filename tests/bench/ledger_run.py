@@ -22,7 +22,7 @@ def write_ledger_run(folder: Path, prompts: int) -> Path:
                 step, group = divmod(position + PROMPTS_PER_STEP, PROMPTS_PER_STEP)
                 file.writelines(
                     f'{{"id":"train-{step}-{group * GROUP_SIZE + member}","step":{step},"split":"train",'
-                    f'"row":{row},"group":{group},"prompt":"A shop sells {row} apples a day. How many is that '
+                    f'"row":{row},"group":{group},"prompt":"A shop sells {row} figs a day. How many is that '
                     f'in {row % 9 + 2} days?","response":"It is {row + member}.","finish":"end",'
                     f'"reward":{correct + 1},"rewards":{{"correct":{correct},"format":1}}}}\n'
                     for member, correct in enumerate(passed[row])
