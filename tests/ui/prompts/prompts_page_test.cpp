@@ -9,6 +9,7 @@
 #include "tests/app/written_run.h"
 #include "tests/suite.h"
 #include "tests/ui/driven_window.h"
+#include "tests/ui/hosts/loopback_host.h"
 #include "ui/run/run_view.h"
 
 using namespace reins;
@@ -119,6 +120,18 @@ private slots:
         window.findChild<ui::RunView*>()->show_tab(ui::RunView::Prompts);
         AWAIT_EQUAL(window.column(Table::Visits), "2|1|2|1");
         QCOMPARE(window.column(Table::Class).count("excluded"), 2);
+    }
+
+    void a_remote_runs_prompts_are_listed() {
+        const PrivateHome home;
+        const LoopbackHost host;
+        save_host({"box", program_path("reins")});
+        const WrittenRun written("far");
+        for (const int step : {1, 2}) add_visit(written, step, 3, 2 - step);
+        app::SampleService service({"box"}, written.path());
+        Table prompts(service, nullptr);
+        prompts.set_visible(true);
+        AWAIT_EQUAL(prompts.index(0, Table::Class).data().toString(), "Forgotten");
     }
 
     void a_long_list_of_rows_is_split_over_arguments() {
