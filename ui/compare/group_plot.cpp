@@ -136,8 +136,9 @@ void GroupPlot::draw_cursor(QPainter& painter) const {
         painter.drawLine(QLineF(x, axisRect()->top(), x, axisRect()->bottom()));
     }
     if (highlighted && plot().curves.size() > 1) {
-        if (is_crowded_) draw_deviation(painter, *highlighted);
-        draw_line(painter, spans_of(plot().curves[*highlighted].mean), {colors().surface, 5});
+        if (is_crowded_)
+            draw_line(painter, spans_of(plot().curves[*highlighted].mean), {colors().surface, 5});
+        draw_deviation(painter, *highlighted);
         draw_mean(painter, *highlighted, 2.8, 6);
         draw_name(painter, *highlighted);
     }

@@ -16,6 +16,13 @@ class LegendOrder : public QSortFilterProxyModel {
 public:
     using QSortFilterProxyModel::QSortFilterProxyModel;
 
+    // The style's own indicator points the opposite way to the window's other tables.
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override {
+        QVariant title = QSortFilterProxyModel::headerData(section, orientation, role);
+        if (role != Qt::DisplayRole || orientation != Qt::Horizontal || section != sortColumn()) return title;
+        return title.toString() + (sortOrder() == Qt::AscendingOrder ? " ▴" : " ▾");
+    }
+
 protected:
     bool lessThan(const QModelIndex& left, const QModelIndex& right) const override {
         const QVariant one = left.data(Qt::UserRole);
@@ -64,6 +71,7 @@ LegendTable::LegendTable(const QString& name, QAbstractItemModel* lines, StyleOf
     verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 5);
     horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
     setSortingEnabled(true);
+    horizontalHeader()->setSortIndicatorShown(false);
     connect(selectionModel(), &QItemSelectionModel::selectionChanged, this, [this, order] {
         const QModelIndexList cells = selectedIndexes();
         emit row_selected(cells.isEmpty() ? std::nullopt

@@ -48,6 +48,11 @@ bool is_dense_noise(UnbrokenLine line) {
     return static_cast<double>(line.size()) > width * 0.7 && travel > width * 6;
 }
 
+// On such a screen antialiasing hairlines and faint edges shows little, and costs most of a frame.
+bool is_high_dpi(const QPainter& painter) {
+    return painter.device()->devicePixelRatioF() >= 2;
+}
+
 void draw_as_bars(QPainter& painter, UnbrokenLine line, const Stroke& stroke) {
     const double half = std::max(stroke.width, 1.0) / 2;
     painter.setRenderHint(QPainter::Antialiasing, false);
@@ -89,20 +94,21 @@ QPixmap marker_sprite(const Marker& marker, double ratio) {
 }  // namespace
 
 void draw_line(QPainter& painter, const PixelSpans& line, const Stroke& stroke) {
-    constexpr qsizetype max_joined = 48;
+    constexpr qsizetype max_joined = 12;
+    constexpr qsizetype max_dashed = 48;
     const bool is_raster = painter.paintEngine()->type() == QPaintEngine::Raster;
     const double width = stroke.width == 0 && !is_raster ? 0.6 : stroke.width;
     for_each_unbroken(line, [&](UnbrokenLine part) {
         painter.setPen(QPen(stroke.color, width));
         if (is_raster && is_dense_noise(part)) return draw_as_bars(painter, part, stroke);
         const QPolygonF points = zigzag(part);
-        painter.setRenderHint(QPainter::Antialiasing);
-        if (is_raster && width > 0 && points.size() > max_joined) {
+        painter.setRenderHint(QPainter::Antialiasing, width > 0 || !is_high_dpi(painter));
+        const bool dashed = stroke.dashed && (width == 0 || points.size() <= max_dashed);
+        if (is_raster && width > 0 && !dashed && points.size() > max_joined) {
             // Separate segments with square caps bypass the stroker.
             painter.drawLines(points.constData(), static_cast<int>(points.size() / 2));
             return painter.drawLines(points.constData() + 1, static_cast<int>((points.size() - 1) / 2));
         }
-        const bool dashed = stroke.dashed && (width == 0 || points.size() <= max_joined);
         painter.setPen(
             QPen(stroke.color, width, dashed ? Qt::DashLine : Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
         if (points.size() == 1) return painter.drawPoint(points.front());
@@ -117,7 +123,7 @@ void draw_band(QPainter& painter, const PixelSpans& band, const QColor& color) {
         QPolygonF edge;
         for (const PixelSpan& span : part) edge << QPointF(span.x, span.top);
         for (auto span = part.rbegin(); span != part.rend(); ++span) edge << QPointF(span->x, span->bottom);
-        painter.setRenderHint(QPainter::Antialiasing, part.size() < 150);
+        painter.setRenderHint(QPainter::Antialiasing, part.size() < 150 && !is_high_dpi(painter));
         painter.drawPolygon(edge);
     });
 }
