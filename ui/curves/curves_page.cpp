@@ -136,9 +136,11 @@ QLayout* CurvesPage::make_tool_row() {
         action->setShortcutContext(Qt::WidgetShortcut);
         action->setShortcutVisibleInContextMenu(true);
     }
-    const auto explain = [this] { emit explain_requested(view_->clamped_cursor()); };
-    connect(explain_action_, &QAction::triggered, this, explain);
-    connect(explain_, &QPushButton::clicked, this, explain);
+    connect(explain_action_, &QAction::triggered, this,
+            [this] { emit explain_requested(view_->clamped_cursor()); });
+    connect(explain_, &QPushButton::clicked, this, [this] {
+        emit explain_requested(pinned_step().value_or(run_.history().last_step().value_or(0)));
+    });
     connect(fork_action_, &QAction::triggered, this, &CurvesPage::fork);
     connect(fork_, &QPushButton::clicked, this, &CurvesPage::fork);
     QHBoxLayout* row = make_row(nullptr, {}, 4);

@@ -111,8 +111,8 @@ ExplanationView::ExplanationView()
       fork_(make_button({})) {
     summary_->setObjectName("explanation summary");
     QHBoxLayout* row = make_row(nullptr, {}, kGap);
-    row->addWidget(make_shares(), 1);
-    row->addWidget(make_detail(), 1);
+    row->addWidget(make_shares(), 5);
+    row->addWidget(make_detail(), 4);
     QVBoxLayout* column = make_column(this, {}, 6);
     column->addWidget(summary_);
     column->addLayout(row, 1);

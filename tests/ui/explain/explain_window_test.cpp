@@ -58,7 +58,8 @@ private slots:
         const PrivateHome home;
         QVERIFY(train_spike("samples.token_share=0.1"));
         const DrivenWindow window("spike-1");
-        QVERIFY(window.click_soon("explain step"));
+        AWAIT(has_drawn(window, 3));
+        QVERIFY(window.click("explain step"));
         AWAIT(window.shows_text("Step 3 cannot be explained") && window.shows_text("samples.token_share"));
         QVERIFY(!window.click("explain"));
     }

@@ -2,7 +2,6 @@
 // Set REINS_SCREENSHOTS to a folder to get its pictures, light and dark.
 #include <QDesktopServices>
 #include <QFileDialog>
-#include <QScrollArea>
 #include <map>
 
 #include "base/json/json_lines.h"
@@ -95,8 +94,7 @@ class TutorialTest : public QObject {
 
     static void explain_the_spike(DrivenWindow& window) {
         AWAIT_EQUAL(lines_of(window, "grad/norm").value(0).size(), 20);
-        window.findChild<ui::CurvesPage*>()->findChild<QScrollArea*>()->ensureWidgetVisible(
-            window.visible("grad/norm"));
+        repainted_plot(window, "grad/norm");
         QVERIFY(window.click("pin peak"));
         QCOMPARE(pinned_step_of(window), kSpikeStep);
         photograph(&window, "spike");
