@@ -5,6 +5,7 @@
 #include <QLocalServer>
 #include <QLocalSocket>
 #include <QTest>
+#include <algorithm>
 
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
@@ -19,11 +20,20 @@ public:
         run.publish(RunState::Running);
     }
 
-    // Accepts the next subscriber to the metrics, and returns its offset in them, or -1 if none comes.
+    // Accepts the next subscriber to the metrics, and returns its offset in them, or -1 if none comes. Every
+    // client is greeted, since the samples' client may connect first and ask for nothing.
     int64_t accept_subscriber() {
-        while (QTest::qWaitFor([&] { return server_.hasPendingConnections(); }, kTimeoutMs)) {
-            client_ = server_.nextPendingConnection();
-            send({{"type", "hello"}, {"protocol", 1}, {"run", ""}, {"pid", 1}});
+        const auto has_request = [&] {
+            while (QLocalSocket* client = server_.nextPendingConnection()) {
+                client_ = client;
+                send({{"type", "hello"}, {"protocol", 1}, {"run", ""}, {"pid", 1}});
+                greeted_ << client;
+            }
+            return std::ranges::any_of(greeted_, &QLocalSocket::canReadLine);
+        };
+        while (QTest::qWaitFor(has_request, kTimeoutMs)) {
+            client_ = *std::ranges::find_if(greeted_, &QLocalSocket::canReadLine);
+            greeted_.removeOne(client_);
             const Json request = next_request();
             if (!request.is_object() || request.at("streams").at(0) != Json("metrics")) continue;
             send({{"type", "reply"}, {"ok", true}, {"error", nullptr}});
@@ -55,6 +65,7 @@ public:
 
 private:
     QLocalServer server_;
+    QList<QLocalSocket*> greeted_;  // those that have not sent a request yet
     QLocalSocket* client_ = nullptr;
     int64_t offset_ = 0;
 };

@@ -39,9 +39,11 @@ private slots:
             }
             return names;
         };
-        AWAIT(entries().size() == 4 || window.shows_text("Nothing was queued"));
-        QVERIFY(window.shows_text("Queued 4 runs") && entries().back().contains("seed=2") &&
-                entries().back().contains("steps=3"));
+        // A queued sweep leads to the runs table, which has no sidebar.
+        AWAIT(!window.editor().isVisible() || window.shows_text("Nothing was queued"));
+        window.press(Qt::Key_N);
+        AWAIT(entries().size() == 4);
+        QVERIFY(entries().back().contains("seed=2") && entries().back().contains("steps=3"));
         for (int left = 3; left >= 0; --left) {
             QVERIFY(window.click(entries().back()));
             AWAIT(entries().size() == left);
