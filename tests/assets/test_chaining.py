@@ -144,12 +144,13 @@ def test_the_wrong_kind_of_run_is_refused_with_the_right_use(sft, reward_model):
         assert expected_text in problem_texts(settings)[key]
 
 
-def test_a_live_run_needs_a_step(live):
+def test_a_live_run_needs_a_step_or_the_queue(live):
     run = live(**{"devices.ranks": 1})
     reins("pause", run.folder)
     reins("checkpoint", run.folder)
-    assert "RUN@STEP" in problem_texts({"policy.model": run.folder})["policy.model"]
-    check({"policy.model": f"{run.folder}@{run.status()['step']}"})
+    assert "RUN@STEP" in reins("train", "offline", "--set", f"policy.model={run.folder}", expect=2).stderr
+    assert check({"policy.model": run.folder})["waits_for"] == [run.folder.name]
+    assert "waits_for" not in check({"policy.model": f"{run.folder}@{run.status()['step']}"})
 
 
 def test_a_model_with_its_own_manifest_is_not_mistaken_for_a_run(tmp_path):

@@ -117,7 +117,7 @@ fs::path cached_export(const NamedRun& named, RunUse use, const std::string& fro
         throw InputError(
             "",
             fmt::format("The run {} is live, so its last checkpoint keeps changing.", run.root().string()),
-            "Wait for the run to end, or name a checkpoint as RUN@STEP.");
+            "Name a checkpoint as RUN@STEP, or queue this run, which then waits for that one.");
     }
     const int step = resolve_checkpoint_step(run, named.step);
     const Descriptor lock = lock_checkpoint(run, step);
