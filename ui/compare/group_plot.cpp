@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <utility>
 
@@ -144,7 +145,7 @@ void GroupPlot::draw_cursor(QPainter& painter) const {
     }
     for (size_t group = 0; step && group < plot().curves.size(); ++group) {
         const app::GroupPoint* point = plot().curves[group].at(step);
-        if (point != nullptr && (!is_crowded_ || highlighted == group))
+        if (point != nullptr && (!is_crowded_ || highlighted.value_or(SIZE_MAX) == group))
             draw_markers(painter, spans_of({*point}),
                          {style_of(group).eval.shape, 1.6, style_of(group).color, true}, 1);
     }
