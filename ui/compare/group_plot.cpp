@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <limits>
 #include <utility>
 
@@ -125,8 +124,8 @@ void GroupPlot::draw_name(QPainter& painter, size_t group) const {
 // The highlighted group is drawn again on top, so that highlighting redraws no other curve.
 void GroupPlot::draw_cursor(QPainter& painter) const {
     const std::optional<int> step = readout_.step();
-    const std::optional<size_t> highlighted =
-        pointed_group_ ? pointed_group_ : std::optional<size_t>(readout_.highlighted());
+    const size_t groups = plot().curves.size();  // also stands for no group
+    const size_t highlighted = pointed_group_.value_or(readout_.highlighted().value_or(groups));
     if (hasFocus()) {
         painter.setPen(QPen(colors().accent, 1));
         painter.drawRect(axisRect()->rect());
@@ -136,16 +135,15 @@ void GroupPlot::draw_cursor(QPainter& painter) const {
         painter.setPen(QPen(colors().muted, 1));
         painter.drawLine(QLineF(x, axisRect()->top(), x, axisRect()->bottom()));
     }
-    if (highlighted && plot().curves.size() > 1) {
-        if (is_crowded_)
-            draw_line(painter, spans_of(plot().curves[*highlighted].mean), {colors().surface, 5});
-        draw_deviation(painter, *highlighted);
-        draw_mean(painter, *highlighted, 2.8, 6);
-        draw_name(painter, *highlighted);
+    if (highlighted < groups && groups > 1) {
+        if (is_crowded_) draw_line(painter, spans_of(plot().curves[highlighted].mean), {colors().surface, 5});
+        draw_deviation(painter, highlighted);
+        draw_mean(painter, highlighted, 2.8, 6);
+        draw_name(painter, highlighted);
     }
     for (size_t group = 0; step && group < plot().curves.size(); ++group) {
         const app::GroupPoint* point = plot().curves[group].at(step);
-        if (point != nullptr && (!is_crowded_ || highlighted.value_or(SIZE_MAX) == group))
+        if (point != nullptr && (!is_crowded_ || highlighted == group))
             draw_markers(painter, spans_of({*point}),
                          {style_of(group).eval.shape, 1.6, style_of(group).color, true}, 1);
     }
