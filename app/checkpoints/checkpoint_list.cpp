@@ -11,7 +11,7 @@
 namespace reins::app {
 
 bool has_checkpoint(const AttachedRun& run) {
-    return run.status() && run.status()->watched.empty() && run.status()->checkpoint_step;
+    return run.is_own() && run.status()->checkpoint_step;
 }
 
 bool can_chat(const AttachedRun& run) {

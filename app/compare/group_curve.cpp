@@ -4,9 +4,10 @@
 #include <cmath>
 #include <iterator>
 #include <limits>
-#include <numeric>
 #include <set>
 #include <utility>
+
+#include "schema/config/score_shaping.h"
 
 namespace reins::app {
 namespace {
@@ -20,14 +21,9 @@ double interpolated_at(const Series& series, double step) {
 }
 
 GroupPoint mean_point(const std::vector<Series>& runs, double step) {
-    std::vector<double> values(runs.size());
-    std::ranges::transform(runs, values.begin(),
-                           [&](const Series& run) { return interpolated_at(run, step); });
-    const auto count = static_cast<double>(values.size());
-    const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-    double squares = 0;
-    for (const double value : values) squares += (value - mean) * (value - mean);
-    return {static_cast<int>(step), step, mean, count > 1 ? std::sqrt(squares / (count - 1)) : 0};
+    RunningMoments moments;
+    for (const Series& run : runs) moments.add(interpolated_at(run, step));
+    return {static_cast<int>(step), step, moments.mean, moments.stddev()};
 }
 
 // Includes both ends.

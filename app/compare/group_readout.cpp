@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "app/widgets/cell_text.h"
 #include "app/widgets/formatting.h"
 
 namespace reins::app {
@@ -67,7 +68,7 @@ QString GroupReadout::label_text(size_t row, int role) const {
     if (with_values < group.runs)
         tip += QString("\nRuns that have this metric: %1 of %2.").arg(with_values).arg(group.runs);
     if (!group.problems.isEmpty()) tip += '\n' + group.problems.left(1000);
-    return "<p>" + tip.toHtmlEscaped().replace('\n', "<br>") + "</p>";
+    return cell_tooltip(tip);
 }
 
 QVariant GroupReadout::data(const QModelIndex& index, int role) const {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "app/widgets/formatting.h"
+#include "schema/records/event_notes.h"
 
 namespace reins::app {
 
@@ -14,7 +15,7 @@ void AxisMarks::add(const RunEvent& event) {
     if (event.type == "alert") marks_[Alert].emplace(event.step, event.text);
     if (event.restart > 0) restart_text_ = event.text;
     marks_[Checkpoint].erase(event.pruned);
-    if (event.type == "info" && event.text.startsWith("Forked from step ")) {
+    if (event.type == "info" && is_fork_note(event.text.toStdString())) {
         // A fork has its parent's events, but only the checkpoint that it started from.
         marks_[Checkpoint] = {{event.step, "A checkpoint."}};
         marks_[Resume].erase(event.step);

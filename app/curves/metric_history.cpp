@@ -9,6 +9,7 @@
 
 #include "app/widgets/formatting.h"
 #include "schema/config/config.h"
+#include "schema/records/metric_title.h"
 #include "schema/records/metrics.h"
 
 namespace reins::app {
@@ -120,13 +121,7 @@ QStringList by_importance(QStringList names) {
 }
 
 QString metric_label(const QString& name) {
-    const MetricName parts = parse_metric_name(name.toStdString());
-    const std::optional<Metric> metric = describe_metric(parts.measure);
-    QString label = one_line(qt(metric ? metric->label : parts.measure));
-    if (!parts.is_eval) return label;
-    label.remove("Reward: ");
-    if (label.size() > 1 && label[1].isLower()) label[0] = label[0].toLower();
-    return "Eval " + label + (parts.set.empty() ? "" : ", " + one_line(qt(parts.set)));
+    return one_line(qt(metric_title(name.toStdString())));
 }
 
 QString format_value_at(const Series& series, int step) {

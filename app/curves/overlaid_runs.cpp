@@ -8,22 +8,15 @@
 #include "app/run/run_reader.h"
 #include "app/widgets/formatting.h"
 #include "base/json/json_limits.h"
+#include "schema/config/flat_settings.h"
 
 namespace reins::app {
 namespace {
 
-void flatten_settings(const Json& value, const QString& key, FlatSettings& flat) {
-    if (value.is_object() && !value.empty()) {
-        for (const auto& [name, member] : value.items())
-            flatten_settings(member, key.isEmpty() ? qt(name) : key + '.' + qt(name), flat);
-    } else if (value.is_array() && !value.empty() && value.front().is_object()) {
-        for (size_t i = 0; i < value.size(); ++i)
-            flatten_settings(value[i], key + QString("[%1]").arg(i), flat);
-    } else if (value.is_number_float()) {
-        flat.emplace_back(key, QString::number(value.get<double>(), 'g', QLocale::FloatingPointShortest));
-    } else {
-        flat.emplace_back(key, value.is_string() ? qt(value) : qt(to_line(value)).trimmed());
-    }
+QString flat_setting_text(const Json& value) {
+    if (value.is_number_float())
+        return QString::number(value.get<double>(), 'g', QLocale::FloatingPointShortest);
+    return value.is_string() ? qt(value) : qt(to_line(value)).trimmed();
 }
 
 bool is_same_source(const RunToOverlay& one, const RunToOverlay& other) {
@@ -38,7 +31,10 @@ FlatSettings flat_settings(const QString& config_text) {
 
 FlatSettings flatten_config(const Json& config) {
     FlatSettings flat;
-    if (config.is_object() && !config.empty()) flatten_settings(config, {}, flat);
+    if (!config.is_object()) return flat;
+    visit_flat_settings(config, [&](const std::string& key, const Json& value) {
+        flat.emplace_back(qt(key), flat_setting_text(value));
+    });
     return flat;
 }
 

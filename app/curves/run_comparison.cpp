@@ -6,16 +6,13 @@
 
 #include "app/curves/curve_view.h"
 #include "app/run/attached_run.h"
+#include "app/widgets/cell_text.h"
 #include "app/widgets/formatting.h"
 #include "schema/records/metrics.h"
 #include "schema/settings/settings.h"
 
 namespace reins::app {
 namespace {
-
-QString comparison_tip(const QString& text) {
-    return "<p>" + text.left(1000).toHtmlEscaped().replace('\n', "<br>") + "</p>";
-}
 
 QVariant setting_order(const QString& text) {
     bool is_number = false;
@@ -137,7 +134,7 @@ QVariant RunComparison::data(const QModelIndex& index, int role) const {
     const QString text = index.column() == 0 ? row.name + (note.isEmpty() ? "" : ": " + note)
                          : setting < 0       ? row.metric_texts.at(index.column() - 1)
                                              : row.settings.value(keys_.at(setting), "–");
-    return role == Qt::DisplayRole ? one_line(text) : comparison_tip(text);
+    return role == Qt::DisplayRole ? one_line(text) : cell_tooltip(text);
 }
 
 QVariant RunComparison::headerData(int section, Qt::Orientation orientation, int role) const {
@@ -145,7 +142,7 @@ QVariant RunComparison::headerData(int section, Qt::Orientation orientation, int
     const int setting = section - first_setting_column();
     if (role == Qt::ToolTipRole && setting >= 0) {
         const Setting* definition = find_setting(keys_.at(setting).toStdString());
-        return comparison_tip(keys_.at(setting) + (definition != nullptr ? '\n' + qt(definition->help) : ""));
+        return cell_tooltip(keys_.at(setting) + (definition != nullptr ? '\n' + qt(definition->help) : ""));
     }
     if (role != Qt::DisplayRole) return {};
     if (section == 0) return "Run";

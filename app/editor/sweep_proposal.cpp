@@ -42,7 +42,6 @@ SweepProposal propose_sweep(const ConfigDraft& draft, const std::vector<SweepRow
     SweepProposal proposal;
     for (const auto& swept : draft.sweep().items()) proposal.changes[swept.key()] = draft.value(swept.key());
     std::set<std::string> seen;
-    QStringList factors;
     for (const SweepRow& row : rows) {
         if (row.values.trimmed().isEmpty()) continue;
         const Setting& setting = *find_setting(row.key);
@@ -56,9 +55,8 @@ SweepProposal propose_sweep(const ConfigDraft& draft, const std::vector<SweepRow
         if (!proposal.error.isEmpty()) return proposal;
         proposal.changes[row.key] = values.size() == 1 ? values.front() : values;
         proposal.runs = std::min(proposal.runs * static_cast<int64_t>(values.size()), max_counted);
-        factors << QString::number(values.size());
+        proposal.factors << QString::number(values.size());
     }
-    proposal.sum = factors.join(" × ");
     return proposal;
 }
 

@@ -1,7 +1,7 @@
 // What the sweep dialog offers, and the changes that its rows amount to.
 #pragma once
 
-#include <QString>
+#include <QStringList>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -20,8 +20,8 @@ struct SweepRow {
 struct SweepProposal {
     Json changes = Json::object();  // for ConfigDraft::apply()
     int64_t runs = 1;
-    QString sum;    // "3 × 3"
-    QString error;  // names the row's setting. If it is set, the rest is meaningless
+    QStringList factors;  // the number of values in each row that has any
+    QString error;        // names the row's setting. If it is set, the rest is meaningless
 };
 
 // The draft's sweep or, if it has none, three learning rates around its own and three seeds.

@@ -89,7 +89,7 @@ QString describe_plan(const ExplainPlan& plan) {
     return QString("Replays %1 from %2, which takes about %3.")
         .arg(plan.steps > 1 ? QString("steps %1 to %2").arg(plan.step - plan.steps + 1).arg(plan.step)
                             : QString("step %1").arg(plan.step),
-             plan.checkpoint ? QString("the checkpoint at step %1").arg(*plan.checkpoint)
+             plan.checkpoint ? QString("the checkpoint of step %1").arg(*plan.checkpoint)
                              : QString("the starting model"),
              qt(format_duration(std::max(1.0, std::ceil(plan.seconds)))));
 }

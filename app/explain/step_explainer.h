@@ -49,7 +49,7 @@ private:
     std::unique_ptr<QObject> call_context_;  // replacing it ends the command
 };
 
-// "Replays steps 11 to 14 from the checkpoint at step 10, which takes about 45 s."
+// "Replays steps 11 to 14 from the checkpoint of step 10, which takes about 45 s."
 QString describe_plan(const ExplainPlan& plan);
 // "73.5%" or "−2.1%"
 QString format_share(double share);

@@ -7,12 +7,12 @@
 #include <cmath>
 #include <functional>
 #include <iterator>
-#include <numeric>
 #include <tuple>
 
 #include "app/curves/metric_history.h"
 #include "app/run/run_description.h"
 #include "app/widgets/formatting.h"
+#include "schema/config/score_shaping.h"
 #include "schema/records/metrics.h"
 
 namespace reins::app {
@@ -134,19 +134,15 @@ RunCell started_cell(double seconds) {
 
 RunCell mean_cell(const std::vector<double>& values, size_t runs) {
     if (values.empty()) return {};
-    const auto count = static_cast<double>(values.size());
-    const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+    RunningMoments moments;
+    for (const double value : values) moments.add(value);
+    const double mean = moments.mean;
     const QString over = (values.size() < runs ? QString("%1 of ").arg(values.size()) : QString()) +
                          counted(static_cast<int64_t>(runs), "run");
     if (values.size() == 1 || !std::isfinite(mean))
         return {format_number(mean), mean, "The mean over " + over};
-    double squares = 0;
-    for (const double value : values) squares += (value - mean) * (value - mean);
-    // Rounding error in the mean of equal values must not show as a deviation.
-    const double deviation =
-        std::ranges::min(values) == std::ranges::max(values) ? 0 : std::sqrt(squares / (count - 1));
-    return {format_number(mean) + " ± " + format_number(QString::number(deviation, 'g', 2).toDouble()), mean,
-            "The mean ± standard deviation over " + over};
+    return {format_number(mean) + " ± " + format_number(QString::number(moments.stddev(), 'g', 2).toDouble()),
+            mean, "The mean ± standard deviation over " + over};
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "app/backend/background.h"
+#include "app/widgets/cell_text.h"
 #include "app/widgets/formatting.h"
 #include "app/window/run_list.h"
 #include "schema/records/metrics.h"
@@ -11,11 +12,6 @@
 
 namespace reins::app {
 namespace {
-
-QVariant run_table_tip(const QString& text) {
-    if (text.isEmpty()) return {};
-    return QString("<p style='white-space: pre-wrap'>" + text.left(1000).toHtmlEscaped() + "</p>");
-}
 
 QVariant column_alignment(const RunColumn& column) {
     const bool is_number = column.is_metric() || column.kind == RunColumn::Kind::Step;
@@ -100,19 +96,18 @@ QVariant RunTableModel::data(const QModelIndex& index, int role) const {
     const bool is_message =
         !row.message.isEmpty() && index.column() == kMessageColumn && column.kind != RunColumn::Kind::State;
     if (role == Qt::DisplayRole) return is_message ? one_line(row.message) : cell.text;
-    if (role == Qt::ToolTipRole) return run_table_tip(is_message ? row.message : cell.tip);
+    if (role == Qt::ToolTipRole) return cell_tooltip(is_message ? row.message : cell.tip);
     return role == Qt::TextAlignmentRole && !is_message ? column_alignment(column) : QVariant();
 }
 
 QVariant RunTableModel::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation != Qt::Horizontal || section < 0 || section >= columnCount()) return {};
     const RunColumn& column = table_.columns[section];
-    if (role == Qt::ToolTipRole) return run_table_tip(describe_column(column));
+    if (role == Qt::ToolTipRole) return cell_tooltip(describe_column(column));
     if (role == Qt::TextAlignmentRole) return column_alignment(column);
     if (role != Qt::DisplayRole) return {};
-    return QString(one_line(column.title) + (column.key != query_.sort_by ? ""
-                                             : query_.descending          ? " ▾"
-                                                                          : " ▴"));
+    return QString(one_line(column.title) +
+                   (column.key == query_.sort_by ? sort_arrow(query_.descending) : QString()));
 }
 
 }  // namespace reins::app

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "app/widgets/cell_text.h"
 #include "app/widgets/formatting.h"
 
 namespace reins::app {
@@ -214,7 +215,8 @@ QVariant PromptTable::headerData(int section, Qt::Orientation orientation, int r
     if (role == Qt::TextAlignmentRole) return prompt_alignment(section);
     if (role == Qt::ToolTipRole) return tips.at(section);
     if (role != Qt::DisplayRole) return {};
-    const char* arrow = prompt_sort_of(section) != request_.sort ? "" : request_.descending ? " ↓" : " ↑";
+    const QString arrow =
+        prompt_sort_of(section) == request_.sort ? sort_arrow(request_.descending) : QString();
     return QString(titles.at(section)) + arrow;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "app/run/record_parsing.h"
+#include "app/widgets/cell_text.h"
 #include "app/widgets/formatting.h"
 
 namespace reins::app {
@@ -437,7 +438,7 @@ QVariant SampleTable::headerData(int section, Qt::Orientation orientation, int r
     if (orientation != Qt::Horizontal || section < 0 || section >= columnCount()) return {};
     if (role == Qt::TextAlignmentRole) return sample_alignment(section);
     if (role != Qt::DisplayRole) return {};
-    const QString arrow = sort_order_ == Qt::AscendingOrder ? " ↑" : " ↓";
+    const QString arrow = sort_arrow(sort_order_ == Qt::DescendingOrder);
     const QString title = section >= kColumns ? one_line(rewards_[section - kColumns])
                           : section == Data   ? one_line(data_column_)
                                               : QString(titles.at(section));

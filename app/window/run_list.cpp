@@ -6,6 +6,7 @@
 #include "app/backend/backend_call.h"
 #include "app/backend/background.h"
 #include "app/compare/group_comparison.h"
+#include "app/widgets/cell_text.h"
 #include "app/widgets/formatting.h"
 #include "schema/run/run_summary.h"
 
@@ -17,7 +18,7 @@ QString run_tool_tip(const ListedRun& run) {
                       format_run_progress(run.status), run.notes.left(1000)};
     if (run.status.diagnosis) lines << abbreviated(qt(run.status.diagnosis->text));
     lines.removeAll(QString());
-    return "<p style='white-space: pre-wrap'>" + lines.join('\n').toHtmlEscaped() + "</p>";
+    return cell_tooltip(lines.join('\n'));
 }
 
 std::vector<ListedRun> parse_run_list(const Host& host, const BackendReply& reply) {

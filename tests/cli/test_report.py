@@ -40,10 +40,10 @@ def test_the_report_shows_the_recorded_results_and_loads_nothing(sweep, tmp_path
     final = {key: run.records("metrics")[-1]["eval/reward/mean"] for key, run in sweep.items()}
     with open_report(tmp_path, *(run.folder for run in sweep.values())) as page:
         assert page.requests == [(tmp_path / "report.html").as_uri()]
-        shown = [float(row["Reward, eval"]) for row in page.table("results")]
+        shown = [float(row["Eval reward"]) for row in page.table("results")]
         assert shown == pytest.approx(list(final.values()), rel=1e-3)
         for row, rate in zip(page.table("seeds"), RATES, strict=True):
-            mean, deviation = map(float, row["Reward, eval"].split(" ± "))
+            mean, deviation = map(float, row["Eval reward"].split(" ± "))
             assert row["Settings"] == f"optimizer.lr={rate}"
             assert mean == pytest.approx(statistics.mean([final[rate, 1], final[rate, 2]]), rel=1e-3)
             assert deviation == pytest.approx(statistics.stdev([final[rate, 1], final[rate, 2]]), rel=0.05)

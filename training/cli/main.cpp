@@ -8,15 +8,9 @@
 #include "analysis/follow/follow_service.h"
 #include "base/problem.h"
 #include "cli/commands.h"
-#include "cli/commands/checkpoints.h"
-#include "cli/commands/download.h"
-#include "cli/commands/explain.h"
-#include "cli/commands/prompts.h"
-#include "cli/commands/samples.h"
-#include "cli/commands/tag.h"
 #include "cli/installation.h"
-#include "cli/report/report_command.h"
 #include "cli/run_arguments.h"
+#include "cli/subcommands.h"
 #include "control/remote/host_call.h"
 #include "control/remote/remote_server.h"
 #include "schema/hosts/host_paths.h"
@@ -115,7 +109,7 @@ int run_command_line(int argc, char** argv) {
         return with_trust(with_set(target));
     };
     const auto with_run = [&](CLI::App* target) {
-        target->add_option("RUN", run, "A run's folder, or its name in the runs folder")->required();
+        target->add_option("RUN", run, kRunHelp)->required();
         return target;
     };
     const auto with_model = [&](CLI::App* target) {

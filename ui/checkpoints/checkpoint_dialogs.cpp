@@ -92,7 +92,7 @@ void ask_to_export(QWidget* parent, const app::AttachedRun& run, std::vector<Lis
     auto* form = new ComboBox;
     form->addItems({"Merged model", "Adapter only"});
     form->setParent(parts.dialog);
-    checkpoints.front().has_adapter ? add_captioned(parts.body, "export form", "Form", form) : form->hide();
+    checkpoints.front().has_adapter ? add_captioned(parts.body, "export form", "Format", form) : form->hide();
     QLabel* note = make_paragraph({}, "muted");
     parts.body->addWidget(note);
     QLineEdit* folder = is_local ? add_export_folder(parts) : nullptr;

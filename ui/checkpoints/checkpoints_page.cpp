@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "app/backend/backend_call.h"
+#include "app/curves/metric_history.h"
 #include "app/run/attached_run.h"
 #include "app/widgets/cell_table.h"
 #include "app/widgets/formatting.h"
@@ -27,16 +28,6 @@ QString checkpoint_time(double seconds) {
     return QDateTime::fromSecsSinceEpoch(static_cast<qint64>(seconds)).toString("d MMM HH:mm");
 }
 
-// "Train reward", "Eval KL", "hard: reward"
-QString compared_metric_title(const std::string& metric) {
-    const MetricName name = parse_metric_name(metric);
-    const QString measure = name.measure == "reward/mean"   ? "reward"
-                            : name.measure == "kl/sequence" ? "KL"
-                            : name.measure == "loss/total"  ? "loss"
-                                                            : "accuracy";
-    return (!name.is_eval ? "Train " : name.set.empty() ? "Eval " : app::qt(name.set) + ": ") + measure;
-}
-
 // `line` is the output of `reins eval`.
 QString summarize_evaluation(const QString& line) {
     ListedCheckpoint result;
@@ -46,7 +37,7 @@ QString summarize_evaluation(const QString& line) {
     QStringList values;
     for (const std::string& name : comparison_metrics({result})) {
         if (const auto value = result.metric(name))
-            values << compared_metric_title(name) + ' ' + app::format_number(value);
+            values << app::metric_label(app::qt(name)) + ' ' + app::format_number(value);
     }
     return values.join(" · ");
 }
@@ -175,7 +166,7 @@ void CheckpointsPage::show_list() {
         compared_ = std::move(compared);
         QList<app::CellTable::Column> columns{{"Checkpoint"}};
         for (const std::string& name : compared_)
-            columns << app::CellTable::Column{compared_metric_title(name), true};
+            columns << app::CellTable::Column{app::metric_label(app::qt(name)), true};
         columns << app::CellTable::Column{"Size", true};
         const std::unique_ptr<app::CellTable> old(checkpoints_);
         checkpoints_ = new app::CellTable(columns, std::bind_front(&CheckpointsPage::cell, this), this);

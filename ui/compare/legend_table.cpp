@@ -6,6 +6,7 @@
 #include <QStyledItemDelegate>
 #include <utility>
 
+#include "app/widgets/cell_text.h"
 #include "ui/widgets/basics.h"
 
 namespace reins::ui {
@@ -20,7 +21,7 @@ public:
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override {
         QVariant title = QSortFilterProxyModel::headerData(section, orientation, role);
         if (role != Qt::DisplayRole || orientation != Qt::Horizontal || section != sortColumn()) return title;
-        return title.toString() + (sortOrder() == Qt::AscendingOrder ? " ▴" : " ▾");
+        return title.toString() + app::sort_arrow(sortOrder() == Qt::DescendingOrder);
     }
 
 protected:

@@ -23,6 +23,7 @@
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/notice_stack.h"
+#include "ui/widgets/save_dialog.h"
 #include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
@@ -333,14 +334,9 @@ void CurvesPage::ask_to_export_all() {
 void CurvesPage::ask_to_export(const QList<PlotCard*>& cards, const QString& name,
                                const app::CsvWriter& csv) {
     static const QRegularExpression separators("[ /.]");
-    auto* dialog = new QFileDialog(this, cards.size() == 1 ? "Export this plot" : "Export the curves",
-                                   QString(run_.name() + '-' + name).replace(separators, "-"),
-                                   "Image (*.png);;Document (*.pdf);;Data (*.csv)");
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setAcceptMode(QFileDialog::AcceptSave);
-    dialog->setDefaultSuffix("png");
-    connect(dialog, &QFileDialog::filterSelected, dialog,
-            [dialog](const QString& filter) { dialog->setDefaultSuffix(filter.right(4).left(3)); });
+    QFileDialog* dialog = make_save_dialog(this, cards.size() == 1 ? "Export this plot" : "Export the plots",
+                                           QString(run_.name() + '-' + name).replace(separators, "-"),
+                                           "Image (*.png);;Document (*.pdf);;Data (*.csv)");
     connect(dialog, &QFileDialog::fileSelected, this, [this, cards, csv](const QString& file) {
         const auto* job = new PlotExport(*view_, cards, marker_legend_->markers(), csv, file, this);
         connect(job, &PlotExport::finished, exported_, &Banner::show_message);

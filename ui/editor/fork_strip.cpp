@@ -52,7 +52,7 @@ void ForkStrip::show_excluded_rows(const Json& rows) {
     QStringList listed;
     for (size_t i = 0; i < std::min(count, max_listed); ++i) listed << app::qt(rows[i].dump());
     if (count > max_listed) listed << "…";
-    excluded_->setText(QString("Leaves out %1 of the training data: %2")
+    excluded_->setText(QString("Skips %1 of the training data: %2")
                            .arg(app::counted(static_cast<int64_t>(count), "row"), listed.join(", ")));
     excluded_->setVisible(count > 0);
 }

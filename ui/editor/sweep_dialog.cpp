@@ -89,9 +89,9 @@ void ask_for_sweep(QWidget* parent, app::ConfigDraft& draft, const std::function
         const app::SweepProposal proposal = app::propose_sweep(draft, rows->rows());
         const bool is_valid = proposal.error.isEmpty();
         const QString runs = app::counted(proposal.runs, "run");
-        summary->setText(!is_valid                    ? proposal.error
-                         : proposal.sum.contains(' ') ? proposal.sum + " = " + runs
-                                                      : runs);
+        summary->setText(!is_valid                     ? proposal.error
+                         : proposal.factors.size() > 1 ? proposal.factors.join(" × ") + " = " + runs
+                                                       : runs);
         set_style_property(summary, "role", is_valid ? "strong" : "error");
         parts.confirm->setText(is_valid ? "Queue " + runs : "Queue");
         parts.confirm->setEnabled(is_valid);

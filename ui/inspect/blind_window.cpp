@@ -16,6 +16,7 @@
 #include "ui/widgets/banner.h"
 #include "ui/widgets/combo_box.h"
 #include "ui/widgets/notice_stack.h"
+#include "ui/widgets/save_dialog.h"
 
 namespace reins::ui {
 namespace {
@@ -83,11 +84,8 @@ QLayout* BlindWindow::make_top_row() {
         if (isVisible() && file_->text() != file_in_use_) use_file();
     });
     connect(browse, &QToolButton::clicked, this, [this] {
-        auto* dialog = new QFileDialog(this, "Add choices to", file_->text(), "JSON Lines (*.jsonl)");
-        dialog->setAttribute(Qt::WA_DeleteOnClose);
-        dialog->setAcceptMode(QFileDialog::AcceptSave);
+        QFileDialog* dialog = make_save_dialog(this, "Add choices to", file_->text(), "JSON Lines (*.jsonl)");
         dialog->setOption(QFileDialog::DontConfirmOverwrite);
-        dialog->setDefaultSuffix("jsonl");
         connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& file) {
             file_->setText(file);
             use_file();

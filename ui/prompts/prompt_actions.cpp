@@ -10,6 +10,7 @@
 #include "ui/prompts/prompt_table_view.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/save_dialog.h"
 
 namespace reins::ui {
 
@@ -69,18 +70,16 @@ void PromptActions::show_state() {
     fork_->setText(is_choice ? "Fork without " + what + "…" : "Fork without…");
     fork_->setEnabled(is_ready && is_choice && has_checkpoint);
     fork_->setToolTip(!has_checkpoint ? "A fork needs a checkpoint, and this run has none."
-                      : !is_choice    ? "Select prompts, or choose a class, to leave them out of a fork."
+                      : !is_choice    ? "Select prompts, or choose a class, to skip them in a fork."
                                       : "Continue from a checkpoint in a new run that skips these prompts");
 }
 
 // Captures the rows now, since a live run may change the list while the user picks a file.
 void PromptActions::ask_for_file() {
     const std::vector<int64_t> rows = chosen_rows();
-    auto* dialog = new QFileDialog(this, "Export " + app::counted(std::ssize(rows), "prompt"),
-                                   run_.name().replace('/', '-') + "-prompts.jsonl", "JSON Lines (*.jsonl)");
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setAcceptMode(QFileDialog::AcceptSave);
-    dialog->setDefaultSuffix("jsonl");
+    QFileDialog* dialog =
+        make_save_dialog(this, "Export " + app::counted(std::ssize(rows), "prompt"),
+                         run_.name().replace('/', '-') + "-prompts.jsonl", "JSON Lines (*.jsonl)");
     connect(dialog, &QFileDialog::fileSelected, this,
             [this, rows](const QString& file) { export_rows(rows, file); });
     dialog->open();

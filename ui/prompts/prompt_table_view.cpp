@@ -1,6 +1,5 @@
 #include "ui/prompts/prompt_table_view.h"
 
-#include <QAction>
 #include <QHeaderView>
 #include <QKeyEvent>
 #include <QPainter>
@@ -8,11 +7,11 @@
 #include <QTableView>
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include "app/prompts/prompt_table.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/table_keys.h"
 
 namespace reins::ui {
 namespace {
@@ -117,22 +116,7 @@ void PromptTableView::set_up_header() {
 }
 
 void PromptTableView::add_keys() {
-    const auto add_key = [this](const QString& name, Qt::Key key, const std::function<void()>& callback) {
-        auto* action = new QAction(name, table_);
-        action->setShortcut(key);
-        action->setShortcutContext(Qt::WidgetShortcut);
-        table_->addAction(action);
-        connect(action, &QAction::triggered, this, callback);
-    };
-    // The header cannot take keyboard focus, so sorting needs a shortcut.
-    add_key("Sort by this column", Qt::Key_S, [this] {
-        const QHeaderView* header = table_->horizontalHeader();
-        const int column = std::max(0, table_->currentIndex().column());
-        const bool flip =
-            header->sortIndicatorSection() == column && header->sortIndicatorOrder() == Qt::DescendingOrder;
-        table_->sortByColumn(column, flip ? Qt::AscendingOrder : Qt::DescendingOrder);
-    });
-    add_key("Clear selection", Qt::Key_Escape, [this] { table_->clearSelection(); });
+    add_table_keys(table_);
     // Sorting resets the table, and S must find the same column again.
     connect(&prompts_, &app::PromptTable::modelAboutToBeReset, this,
             [this] { column_ = std::max(0, table_->currentIndex().column()); });

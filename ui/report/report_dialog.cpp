@@ -8,6 +8,7 @@
 #include "app/report/report_writer.h"
 #include "app/widgets/formatting.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/save_dialog.h"
 
 namespace reins::ui {
 namespace {
@@ -57,11 +58,9 @@ void show_report_progress(QWidget* parent, const std::vector<app::RunAddress>& r
 }  // namespace
 
 void ask_for_report(QWidget* parent, const std::vector<app::RunAddress>& runs) {
-    auto* dialog = new QFileDialog(parent, "Save a report on " + app::counted(std::ssize(runs), "run"),
-                                   "report.html", "Web page (*.html)");
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setAcceptMode(QFileDialog::AcceptSave);
-    dialog->setDefaultSuffix("html");
+    QFileDialog* dialog =
+        make_save_dialog(parent, "Save a report on " + app::counted(std::ssize(runs), "run"), "report.html",
+                         "Web page (*.html)");
     // Queued, so that the file dialog has closed before the next dialog opens.
     QObject::connect(
         dialog, &QFileDialog::fileSelected, parent,

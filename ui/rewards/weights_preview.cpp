@@ -139,7 +139,7 @@ void WeightsPreview::show_result(Result result) {
     if (const int64_t more = counts.after.unscored - counts.before.unscored; more > 0)
         remarks << app::counted(more, "more sample") + " would have no reward, and be dropped from training.";
     if (counts.skipped > 0)
-        remarks << "Left out: " + app::counted(counts.skipped, "group") + " recorded with other rewards.";
+        remarks << "Skipped " + app::counted(counts.skipped, "group") + " recorded with other rewards.";
     remarks_->setText(remarks.join(' '));
     remarks_->setVisible(!remarks.isEmpty());
 

@@ -16,7 +16,7 @@ RunActions::RunActions(QObject* parent)
       adjust_(new QAction(make_icon(Icon::Curve), "Adjust…", this)),
       checkpoint_(new QAction(make_icon(Icon::Flag), "Checkpoint", this)),
       stop_(new QAction(make_icon(Icon::Square), "Stop", this)),
-      longer_(new QAction("Train &longer…", this)),
+      longer_(new QAction("Train l&onger…", this)),
       export_(new QAction("E&xport the model…", this)),
       chat_(new QAction("&Chat with a checkpoint…", this)) {
     pause_->setObjectName("pause");

@@ -7,6 +7,7 @@
 #include "app/widgets/formatting.h"
 #include "ui/samples/sample_table_view.h"
 #include "ui/widgets/banner.h"
+#include "ui/widgets/save_dialog.h"
 
 namespace reins::ui {
 
@@ -54,12 +55,10 @@ void ExportButton::fill_menu() {
 
 void ExportButton::ask_for_file(app::SampleExportRequest request, int64_t count) {
     const bool csv = request.format == app::SampleExportRequest::Format::Csv;
-    auto* dialog = new QFileDialog(this, "Export " + app::counted(count, "sample"),
-                                   run_.name().replace('/', '-') + (csv ? "-samples.csv" : "-samples.jsonl"),
-                                   csv ? "CSV (*.csv)" : "JSON Lines (*.jsonl)");
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setAcceptMode(QFileDialog::AcceptSave);
-    dialog->setDefaultSuffix(csv ? "csv" : "jsonl");
+    QFileDialog* dialog =
+        make_save_dialog(this, "Export " + app::counted(count, "sample"),
+                         run_.name().replace('/', '-') + (csv ? "-samples.csv" : "-samples.jsonl"),
+                         csv ? "CSV (*.csv)" : "JSON Lines (*.jsonl)");
     connect(dialog, &QFileDialog::fileSelected, this,
             [this, request = std::move(request), count](const QString& file) mutable {
                 request.file = file;

@@ -15,7 +15,7 @@ namespace reins::ui {
 
 PresetCard::PresetCard()
     : model_(new app::CellTable(
-          {{"preset"}, {"name"}, {"method"}, {"download", true}},
+          {{"Preset"}, {"Name"}, {"Algorithm"}, {"Download", true}},
           [this](int row, int column) { return cell(row, column); }, this)),
       table_(make_table("presets", model_)),
       teaches_(make_paragraph("Reading the presets…")),

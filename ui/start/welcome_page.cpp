@@ -31,7 +31,7 @@ WelcomePage::WelcomePage()
     QVBoxLayout* side = make_column(nullptr);
     side->addWidget(
         make_way_in("Use my model and data",
-                    "Choose a method, a model, your data and a reward. Reins checks them as you type.",
+                    "Choose an algorithm, a model, your data and a reward. Reins checks them as you type.",
                     "Fill in the short form", "own run", &WelcomePage::form_requested),
         1);
     side->addWidget(

@@ -1,4 +1,4 @@
-// The main window's menu bar, which holds every keyboard shortcut.
+// The main window's menu bar, with the shortcuts of its actions.
 #include <QActionGroup>
 #include <QMenuBar>
 

@@ -112,7 +112,7 @@ private slots:
                  std::string("{\"prompt\":\"one\"}\n{\"prompt\":\"three\"}\n"));
 
         QVERIFY(window.click_soon("fork without prompts"));
-        AWAIT(window.shows_text("Leaves out 2 rows of the training data: 1, 3"));
+        AWAIT(window.shows_text("Skips 2 rows of the training data: 1, 3"));
         QVERIFY(window.choose("fork checkpoint", "step 1"));
         AWAIT(window.shows_text("trains from step 2 on"));
         QVERIFY(window.click_soon("start"));

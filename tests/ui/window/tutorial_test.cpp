@@ -99,7 +99,7 @@ class TutorialTest : public QObject {
         QCOMPARE(pinned_step_of(window), kSpikeStep);
         photograph(&window, "spike");
         QVERIFY(window.click("explain step"));
-        AWAIT(window.shows_text("Replays steps 11 to 12 from the checkpoint at step 10, which takes about"));
+        AWAIT(window.shows_text("Replays steps 11 to 12 from the checkpoint of step 10, which takes about"));
         QVERIFY(window.click("explain"));
         AWAIT(window.shows_text("the replay matches the record"));
         QVERIFY(window.shows_text(QString("the top prompt, row %1,").arg(kWrongRow)));

@@ -9,7 +9,7 @@
 #include "analysis/prompts/prompt_history.h"
 #include "analysis/prompts/solved_rule.h"
 #include "base/problem.h"
-#include "formats/text/utf8.h"
+#include "formats/text/truncation.h"
 #include "schema/config/config.h"
 #include "schema/config/config_file.h"
 #include "schema/settings/settings.h"
@@ -35,9 +35,7 @@ double ledger_sort_key(LedgerSort sort, int64_t id, PromptClass prompt_class,
 std::string ledger_text(const std::string& line, int64_t max_chars) {
     std::string text = prompt_gist(line);
     if (text.empty()) text = string_field(record_without_tokens(line), "response").value_or("");
-    size_t end = 0;
-    for (int64_t count = 0; count < max_chars && end < text.size(); ++count) next_character(text, end);
-    if (max_chars > 0) text.resize(end);
+    if (max_chars > 0) truncate_characters(text, max_chars);
     return text;
 }
 

@@ -71,9 +71,9 @@ std::map<int, double> kl_coef_by_step(const RunFolder& run) {
 }
 
 // The run's steps as the trainer would score them under one set of weights.
-class Weighing {
+class StepScorer {
 public:
-    Weighing(const SampleIndex& index, const TrainedSamples& trained, Config config)
+    StepScorer(const SampleIndex& index, const TrainedSamples& trained, Config config)
         : catalog_(index.catalog()),
           trained_(trained),
           config_(std::move(config)),
@@ -84,7 +84,7 @@ public:
     }
 
     // Call it for each step in order, since scores are normalized by those of all steps so far.
-    std::vector<std::vector<Standing>> weigh_step(const std::vector<GroupMembers>& groups, double kl_coef) {
+    std::vector<std::vector<Standing>> score_step(const std::vector<GroupMembers>& groups, double kl_coef) {
         std::vector<double> scores;
         for (const GroupMembers& group : groups)
             std::ranges::copy(penalized_scores(group), std::back_inserter(scores));
@@ -254,8 +254,8 @@ ReweightReply reweight_groups(const SampleIndex& index, const SampleNumbers& sel
     const Catalog& catalog = index.catalog();
     const AlgorithmSpec& spec = config.algorithm.spec();
     const TrainedSamples trained = trained_samples(catalog, config.generation);
-    Weighing before(index, trained, config);
-    Weighing after(index, trained, std::move(reweighted));
+    StepScorer before(index, trained, config);
+    StepScorer after(index, trained, std::move(reweighted));
     // RLOO compares responses after their KL penalty.
     std::map<int, double> kl_coefs;
     if (spec.compares_groups && !spec.kl_in_loss) kl_coefs = kl_coef_by_step(run);
@@ -269,8 +269,8 @@ ReweightReply reweight_groups(const SampleIndex& index, const SampleNumbers& sel
     for (size_t next = 0; next < trained.own.size();) {
         const int step = catalog[trained.own[next]].step;
         const std::vector<GroupMembers> groups = take_step_groups(catalog, trained.own, next);
-        const auto old_standings = before.weigh_step(groups, kl_coefs[step]);
-        const auto new_standings = after.weigh_step(groups, kl_coefs[step]);
+        const auto old_standings = before.score_step(groups, kl_coefs[step]);
+        const auto new_standings = after.score_step(groups, kl_coefs[step]);
         for (size_t g = 0; g < groups.size(); ++g) {
             if (groups[g].size() < 2 || std::ranges::none_of(groups[g], is_selected)) continue;
             if (!before.is_recorded(groups[g])) {

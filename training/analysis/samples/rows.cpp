@@ -5,23 +5,15 @@
 
 #include "analysis/index/record_reader.h"
 #include "analysis/samples/filter.h"
-#include "formats/text/utf8.h"
+#include "formats/text/truncation.h"
 
 namespace reins::index {
 namespace {
 
-bool truncate_string(std::string& text, size_t max_chars) {
-    size_t end = 0;
-    for (size_t count = 0; count < max_chars && end < text.size(); ++count) next_character(text, end);
-    const bool is_longer = end < text.size();
-    text.resize(end);
-    return is_longer;
-}
-
 // Returns true if anything was truncated.
 bool truncate_strings(Json& value, size_t max_chars) {
     constexpr size_t max_items = 32;
-    if (value.is_string()) return truncate_string(value.get_ref<std::string&>(), max_chars);
+    if (value.is_string()) return truncate_characters(value.get_ref<std::string&>(), max_chars);
     if (!value.is_structured()) return false;
     bool was_truncated = value.is_array() && value.size() > max_items;
     if (was_truncated) value.erase(value.begin() + max_items, value.end());
@@ -52,7 +44,7 @@ Json sample_row(const SampleIndex& index, SampleNumber sample, size_t max_chars)
                      .kind = kinds.at(static_cast<size_t>(entry.kind)),
                      .prompt_key = key_in_hex(entry.prompt_key)};
     if (max_chars > 0) {
-        fields.truncated = truncate_string(fields.gist, max_chars);
+        fields.truncated = truncate_characters(fields.gist, max_chars);
         for (const char* field : {"prompt", "response", "columns"}) {
             if (row.contains(field) && truncate_strings(row[field], max_chars)) fields.truncated = true;
         }

@@ -1,5 +1,4 @@
-#include "cli/commands/checkpoints.h"
-
+// `reins checkpoints` and `reins delete-checkpoint`.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -10,6 +9,7 @@
 #include "assets/checkpoints/checkpoint_list.h"
 #include "assets/checkpoints/retention.h"
 #include "base/problem.h"
+#include "cli/subcommands.h"
 #include "control/runs/checkpoint_deletion.h"
 #include "schema/run/watched_run.h"
 
@@ -84,9 +84,7 @@ int delete_checkpoint_command(const CheckpointFlags& flags) {
 void add_checkpoint_commands(CLI::App& app, std::function<int()>& chosen) {
     const auto flags = std::make_shared<CheckpointFlags>();
     const auto add = [&](const char* name, const char* help, int (*action)(const CheckpointFlags&)) {
-        CLI::App* command = app.add_subcommand(name, help);
-        command->callback([&chosen, flags, action] { chosen = [flags, action] { return action(*flags); }; });
-        command->add_option("RUN", flags->run, "A run's folder, or its name in the runs folder")->required();
+        CLI::App* command = add_run_command(app, chosen, name, help, flags, action);
         command->add_option("--step", flags->step, "A checkpoint's step, or `best` by eval result");
         return command;
     };

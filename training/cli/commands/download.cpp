@@ -1,5 +1,4 @@
-#include "cli/commands/download.h"
-
+// `reins --host NAME download`, and the internal `reins send` that it starts on the host.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -7,6 +6,7 @@
 #include <memory>
 
 #include "base/problem.h"
+#include "cli/subcommands.h"
 #include "cli/terminal.h"
 #include "control/download/receiver.h"
 #include "control/download/sender.h"

@@ -1,5 +1,4 @@
-#include "cli/commands/explain.h"
-
+// `reins explain`: which samples, prompts and rewards caused a step's update, and what the step taught.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -10,10 +9,11 @@
 
 #include "analysis/index/record_reader.h"
 #include "cli/fetch.h"
+#include "cli/quoted_start.h"
+#include "cli/subcommands.h"
 #include "cli/terminal.h"
 #include "control/explain/kept_results.h"
 #include "control/explain/replay.h"
-#include "formats/text/utf8.h"
 #include "schema/ranks/launcher.h"
 
 namespace reins {
@@ -39,12 +39,6 @@ std::string describe_replay(const ExplainPlan& plan) {
         "Replaying {} step{} from {}, which will take about {}.", plan.steps, plan.steps == 1 ? "" : "s",
         plan.checkpoint ? fmt::format("the checkpoint of step {}", *plan.checkpoint) : "the starting model",
         format_duration(std::max(1.0, plan.seconds)));
-}
-
-// As a JSON string, so that a prompt cannot send control codes to the terminal.
-std::string quoted_start(const std::string& text) {
-    constexpr size_t max_bytes = 70;
-    return Json(text.size() > max_bytes ? repair_utf8(text.substr(0, max_bytes)) + "…" : text).dump();
 }
 
 void print_explanation(const Explanation& explanation) {
@@ -144,10 +138,9 @@ int explain_command(const ExplainFlags& flags) {
 
 void add_explain_command(CLI::App& app, std::function<int()>& chosen) {
     const auto flags = std::make_shared<ExplainFlags>();
-    CLI::App* command =
-        app.add_subcommand("explain", "Replay a step, and print each sample's share of its gradient");
-    command->callback([&chosen, flags] { chosen = [flags] { return explain_command(*flags); }; });
-    command->add_option("RUN", flags->run, "A run's folder, or its name in the runs folder")->required();
+    CLI::App* command = add_run_command(app, chosen, "explain",
+                                        "Replay a step, and print each sample's share of its gradient", flags,
+                                        explain_command);
     command->add_option("--step", flags->step, "The training step to explain")->required();
     command
         ->add_option("--set", flags->assignments,

@@ -1,6 +1,4 @@
 // `reins prompts`: each training prompt's history and class, or the chosen prompts as a dataset.
-#include "cli/commands/prompts.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -15,6 +13,7 @@
 #include "base/counting.h"
 #include "base/problem.h"
 #include "cli/commands/sample_flags.h"
+#include "cli/subcommands.h"
 
 namespace reins {
 namespace {
@@ -37,7 +36,7 @@ CLI::IsMember one_of_enum() {
     return CLI::IsMember(std::vector<std::string>(names.begin(), names.end()));
 }
 
-void explain_ledger(const index::LedgerReply& ledger) {
+void print_ledger_summary(const index::LedgerReply& ledger) {
     if (ledger.since_step > 0)
         std::cerr << fmt::format("The data changed after step {}, so only later steps count.\n",
                                  ledger.since_step);
@@ -102,7 +101,7 @@ int prompts_command(const PromptsFlags& flags) {
     index::LedgerReply listed;
     SampleQueryFlags().with_full_index(samples, [&] { listed = ledger.list(request); });
     const std::vector<int64_t> ids = chosen_prompts(flags, listed);
-    explain_ledger(listed);
+    print_ledger_summary(listed);
     if (flags.format == "dataset") {
         visit_original_rows(run, {ids.begin(), ids.end()},
                             [](const Json& row) { std::cout << to_line(row); });
@@ -118,10 +117,9 @@ int prompts_command(const PromptsFlags& flags) {
 
 void add_prompts_command(CLI::App& app, std::function<int()>& chosen) {
     const auto flags = std::make_shared<PromptsFlags>();
-    CLI::App* command =
-        app.add_subcommand("prompts", "Print each training prompt's rewards over time, or export prompts");
-    command->callback([&chosen, flags] { chosen = [flags] { return prompts_command(*flags); }; });
-    command->add_option("RUN", flags->run, "A run's folder, or its name in the runs folder")->required();
+    CLI::App* command = add_run_command(app, chosen, "prompts",
+                                        "Print each training prompt's rewards over time, or export prompts",
+                                        flags, prompts_command);
     command->add_option("--reward", flags->solved.reward,
                         "The reward that decides whether a sample is solved: its name, or total");
     command->add_option("--threshold", flags->solved.threshold,

@@ -15,7 +15,7 @@
 #include "base/process/subprocess.h"
 #include "cli/commands.h"
 #include "cli/commands/sample_flags.h"
-#include "cli/commands/samples.h"
+#include "cli/subcommands.h"
 #include "schema/config/config.h"
 #include "schema/config/migration.h"
 #include "schema/messages/rank_messages.h"
@@ -136,9 +136,8 @@ int rescore_command(const RescoreFlags& flags) {
 
 void add_rescore_command(CLI::App& app, std::function<int()>& chosen) {
     const auto flags = std::make_shared<RescoreFlags>();
-    CLI::App* command = app.add_subcommand("rescore", "Score a run's samples with other rewards");
-    command->callback([&chosen, flags] { chosen = [flags] { return rescore_command(*flags); }; });
-    command->add_option("RUN", flags->run, "A run's folder, or its name in the runs folder")->required();
+    CLI::App* command = add_run_command(app, chosen, "rescore", "Score a run's samples with other rewards",
+                                        flags, rescore_command);
     command->add_option("CONFIG", flags->config,
                         "A configuration file or a preset; by default the run's own");
     command

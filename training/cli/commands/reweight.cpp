@@ -9,8 +9,8 @@
 #include "analysis/samples/request_handler.h"
 #include "base/counting.h"
 #include "cli/commands/sample_flags.h"
-#include "cli/commands/samples.h"
-#include "formats/text/utf8.h"
+#include "cli/quoted_start.h"
+#include "cli/subcommands.h"
 #include "schema/config/live_settings.h"
 
 namespace reins {
@@ -24,15 +24,6 @@ struct ReweightFlags {
     bool json = false;
 };
 
-// As a JSON string, so that generated text cannot break the table or control the terminal.
-std::string quoted_start(const Json& text) {
-    constexpr int max_characters = 60;
-    const std::string whole = text.is_string() ? text.get<std::string>() : "";
-    size_t end = 0;
-    for (int count = 0; count < max_characters && end < whole.size(); ++count) next_character(whole, end);
-    return Json(whole.substr(0, end)).dump() + (end < whole.size() ? "..." : "");
-}
-
 std::string before_and_after(std::optional<double> before, std::optional<double> after) {
     const auto text = [](std::optional<double> value) {
         return value ? fmt::format("{:.3g}", *value) : "none";
@@ -45,12 +36,12 @@ void print_reweighted_group(const index::ReweightedGroup& group) {
         std::cout << fmt::format("  {:<10}{:<20}{:<20}{}\n", cells...);
     };
     std::cout << fmt::format("\nStep {}: {}\n", group.step,
-                             quoted_start(index::field_of(group.samples.front().row, "gist")));
+                             quoted_start(group.samples.front().row.value("gist", "")));
     print_line("place", "reward", "advantage", "response");
     for (const auto& [row, before, after] : group.samples) {
         print_line(before_and_after(before.place, after.place), before_and_after(before.reward, after.reward),
                    before_and_after(before.advantage, after.advantage),
-                   quoted_start(index::field_of(row, "response")));
+                   quoted_start(row.value("response", "")));
     }
 }
 
@@ -99,10 +90,9 @@ int reweight_command(const ReweightFlags& flags) {
 
 void add_reweight_command(CLI::App& app, std::function<int()>& chosen) {
     const auto flags = std::make_shared<ReweightFlags>();
-    CLI::App* command =
-        app.add_subcommand("reweight", "Show how other reward weights would reorder the recorded groups");
-    command->callback([&chosen, flags] { chosen = [flags] { return reweight_command(*flags); }; });
-    command->add_option("RUN", flags->run, "A run's folder, or its name in the runs folder")->required();
+    CLI::App* command = add_run_command(app, chosen, "reweight",
+                                        "Show how other reward weights would reorder the recorded groups",
+                                        flags, reweight_command);
     command
         ->add_option("KEY=VALUE", flags->assignments,
                      "rewards.N.weight or rewards.NAME.weight, and the weight to try")

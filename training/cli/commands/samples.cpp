@@ -1,6 +1,4 @@
 // `reins samples`: search, export, rising phrases, and the window's sample service.
-#include "cli/commands/samples.h"
-
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -13,6 +11,7 @@
 #include "assets/models/planned_model.h"
 #include "base/problem.h"
 #include "cli/commands/sample_flags.h"
+#include "cli/subcommands.h"
 #include "control/runs/run_setup.h"
 
 namespace reins {
@@ -90,9 +89,8 @@ int samples_command(const SamplesFlags& flags) {
 
 void add_samples_command(CLI::App& app, std::function<int()>& chosen) {
     const auto flags = std::make_shared<SamplesFlags>();
-    CLI::App* command = app.add_subcommand("samples", "Search a run's samples, and print or export them");
-    command->callback([&chosen, flags] { chosen = [flags] { return samples_command(*flags); }; });
-    command->add_option("RUN", flags->run, "A run's folder, or its name in the runs folder")->required();
+    CLI::App* command = add_run_command(
+        app, chosen, "samples", "Search a run's samples, and print or export them", flags, samples_command);
     flags->query.add_flags(*command);
     command->add_option("--format", flags->format, "JSON Lines, or CSV for a spreadsheet")
         ->check(CLI::IsMember({"jsonl", "csv"}));

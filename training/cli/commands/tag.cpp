@@ -1,5 +1,4 @@
-#include "cli/commands/tag.h"
-
+// `reins tag`: shows, adds and removes a run's tags.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -8,6 +7,7 @@
 #include <memory>
 
 #include "base/problem.h"
+#include "cli/subcommands.h"
 #include "schema/run/run_summary.h"
 
 namespace reins {
@@ -40,9 +40,8 @@ int tag_command(const TagFlags& flags) {
 
 void add_tag_command(CLI::App& app, std::function<int()>& chosen) {
     const auto flags = std::make_shared<TagFlags>();
-    CLI::App* command = app.add_subcommand("tag", "Show a run's tags, or add and remove some");
-    command->callback([&chosen, flags] { chosen = [flags] { return tag_command(*flags); }; });
-    command->add_option("RUN", flags->run, "A run's folder, or its name in the runs folder")->required();
+    CLI::App* command =
+        add_run_command(app, chosen, "tag", "Show a run's tags, or add and remove some", flags, tag_command);
     command->add_option("TAG", flags->added, "Tags to add, each one word");
     command->add_option("--remove", flags->removed, "A tag to remove. Can be repeated")
         ->allow_extra_args(false);

@@ -1,5 +1,4 @@
-#include "cli/report/report_command.h"
-
+// `reins report`: writes one HTML page about some runs.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -10,6 +9,7 @@
 #include "base/files/permissions.h"
 #include "base/problem.h"
 #include "cli/report/report_page.h"
+#include "cli/subcommands.h"
 
 namespace reins {
 namespace {

@@ -5,11 +5,12 @@
 
 #include <algorithm>
 #include <ctime>
-#include <numeric>
 #include <set>
 
 #include "cli/report/html.h"
 #include "cli/report/svg_chart.h"
+#include "schema/config/score_shaping.h"
+#include "schema/records/metric_title.h"
 #include "schema/records/metrics.h"
 
 namespace reins {
@@ -27,11 +28,6 @@ const Value* value_named(const ByName<Value>& values, const std::string& name) {
 std::string setting_of(const ReportedRun& run, const std::string& key) {
     const std::string* value = value_named(run.settings, key);
     return value != nullptr ? *value : "–";
-}
-
-std::string metric_title(const std::string& name) {
-    const std::optional<Metric> metric = describe_metric(name);
-    return metric ? metric->label : name;
 }
 
 // Eval metrics first, then as in the metrics table, with the named rewards after the total.
@@ -125,18 +121,14 @@ std::string ReportPage::means_over_seeds() const {
                           html_text(label.empty() ? "all" : fmt::to_string(fmt::join(label, ", "))),
                       std::to_string(std::ranges::count(group, step, eval_step)), std::to_string(step)};
         for (const std::string& metric : eval_metrics_) {
-            std::vector<double> values;
+            RunningMoments moments;
             for (const size_t run : group) {
                 const double* value =
                     eval_step(run) == step ? value_named(runs_[run].eval->metrics, metric) : nullptr;
-                if (value != nullptr) values.push_back(*value);
+                if (value != nullptr) moments.add(*value);
             }
-            const auto count = static_cast<double>(values.size());
-            const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-            double squares = 0;
-            for (const double value : values) squares += (value - mean) * (value - mean);
-            row.push_back(values.empty() ? "–" : html_number(mean));
-            if (count > 1) row.back() += fmt::format(" ± {:.2g}", std::sqrt(squares / (count - 1)));
+            row.push_back(moments.count == 0 ? "–" : html_number(moments.mean));
+            if (moments.count > 1) row.back() += fmt::format(" ± {:.2g}", moments.stddev());
         }
         rows.push_back(row);
     }
@@ -160,7 +152,7 @@ std::string ReportPage::results() const {
         rows.push_back(row);
     }
     const bool rewards_differ =
-        std::ranges::any_of(differing_, [](const std::string& key) { return key.starts_with("rewards."); });
+        std::ranges::any_of(differing_, [](const std::string& key) { return key.starts_with("rewards["); });
     return means_over_seeds() + html_table("results", header, rows) +
            (rewards_differ ? "<p>The runs' rewards differ, so their total rewards may not be comparable.</p>"
                            : "");

@@ -13,6 +13,7 @@
 #include "cli/commands/sample_flags.h"
 #include "control/alerts/alert.h"
 #include "formats/text/utf8.h"
+#include "schema/config/flat_settings.h"
 #include "schema/config/migration.h"
 #include "schema/records/metrics.h"
 #include "schema/replies/field_list.h"
@@ -41,13 +42,13 @@ std::string excerpt(const std::string& text) {
                        to_utf8(all.substr(all.size() - half)));
 }
 
-void list_settings(const Json& value, const std::string& key, ByName<std::string>& settings) {
-    if (value.is_object() || (value.is_array() && !value.empty() && value.front().is_object())) {
-        for (const auto& [name, member] : value.items())
-            list_settings(member, key.empty() ? name : key + "." += name, settings);
-    } else if (!value.is_null() && key != "name" && key != "version") {
+ByName<std::string> reported_settings(const Json& config) {
+    ByName<std::string> settings;
+    visit_flat_settings(config, [&](const std::string& key, const Json& value) {
+        if (value.is_null() || value == Json::object() || key == "name" || key == "version") return;
         settings.emplace_back(key, without_home(value.is_string() ? value.get<std::string>() : value.dump()));
-    }
+    });
+    return settings;
 }
 
 ReportedCurve with_extremes_only(const std::map<int, double>& by_step) {
@@ -158,8 +159,8 @@ ReportedRun read_reported_run(const RunFolder& run) {
     if (reported.eval)
         std::erase_if(reported.eval->metrics,
                       [](const auto& metric) { return !is_reported_metric(metric.first); });
-    list_settings(summary.status.watched.empty() ? read_run_config(run) : summary.settings, "",
-                  reported.settings);
+    reported.settings =
+        reported_settings(summary.status.watched.empty() ? read_run_config(run) : summary.settings);
     for (const Json& event : events_of_type(run, "alert")) {
         const Alert alert = alert_from_event(event);
         reported.alerts.push_back({alert.step, without_home(alert.text)});

@@ -34,22 +34,22 @@ struct OfferedSource {
 };
 
 // An offer, and whatever keeps its files as they were listed.
-struct Shipment {
+struct ServedFiles {
     std::optional<TemporaryFolder> export_folder;
     std::vector<Descriptor> locks;
     std::vector<OfferedSource> sources;
     Offer offer;
 };
 
-void ship_file(Shipment& shipment, const fs::path& path, OfferedSource source) {
+void offer_file(ServedFiles& served, const fs::path& path, OfferedSource source) {
     struct stat info {};
     const int result =
         source.opened ? ::fstat(source.opened.get(), &info) : ::stat(source.file.c_str(), &info);
     if (result != 0 || !S_ISREG(info.st_mode)) return;
-    shipment.offer.files.push_back(
+    served.offer.files.push_back(
         {path, info.st_size,
          fmt::format("{} {}.{}", info.st_ino, info.st_mtim.tv_sec, info.st_mtim.tv_nsec)});
-    shipment.sources.push_back(std::move(source));
+    served.sources.push_back(std::move(source));
 }
 
 // Without links, which could lead anywhere.
@@ -75,7 +75,7 @@ bool stays_on_host(const std::string& name) {
 }
 
 // The copy has no supervisor, and the host's process ids mean nothing elsewhere.
-void ship_status(Shipment& shipment, Status status, std::optional<int> checkpoint_step) {
+void offer_status(ServedFiles& served, Status status, std::optional<int> checkpoint_step) {
     if (!has_ended(status.state)) {
         status.state = RunState::Stopped;
         status.ranks.clear();
@@ -89,7 +89,7 @@ void ship_status(Shipment& shipment, Status status, std::optional<int> checkpoin
     status.checkpoint_step = checkpoint_step;
     Descriptor memory(::memfd_create("status", MFD_CLOEXEC));
     write_all(memory, to_pretty(to_json(status)), "status.json");
-    ship_file(shipment, "status.json", {"status.json", std::move(memory)});
+    offer_file(served, "status.json", {"status.json", std::move(memory)});
 }
 
 bool is_model_file(const fs::path& file) {
@@ -101,7 +101,7 @@ bool is_model_file(const fs::path& file) {
 }
 
 // An export needs the model that the run started from, and a folder on the host cannot be fetched later.
-void ship_starting_models(Shipment& shipment, const RunFolder& run) {
+void offer_starting_models(ServedFiles& served, const RunFolder& run) {
     const auto models = read_json_file(run.manifest()).value("models", PlannedModels());
     for (const char* key : {"policy", "policy.adapter"}) {
         const fs::path copy = starting_model_copy(run, key);
@@ -112,8 +112,7 @@ void ship_starting_models(Shipment& shipment, const RunFolder& run) {
                 std::error_code absent;
                 for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(part, absent), {})) {
                     if (is_model_file(file))
-                        ship_file(shipment, run.relative_path(copy / file.lexically_relative(folder)),
-                                  {file});
+                        offer_file(served, run.relative_path(copy / file.lexically_relative(folder)), {file});
                 }
             }
         } catch (const InputError& error) {
@@ -124,31 +123,31 @@ void ship_starting_models(Shipment& shipment, const RunFolder& run) {
 }
 
 // The records are measured last, so that they cover the status and every checkpoint.
-void ship_run(Shipment& shipment, const RunFolder& run, const Status& status) {
+void offer_run(ServedFiles& served, const RunFolder& run, const Status& status) {
     std::optional<int> last_checkpoint;
     for (const int step : checkpoint_steps(run)) {
         try {
-            shipment.locks.push_back(lock_checkpoint(run, step));
+            served.locks.push_back(lock_checkpoint(run, step));
         } catch (const InputError&) {
             continue;  // it has just been pruned
         }
         last_checkpoint = step;
         for (const fs::path& file : regular_files_in(checkpoint_folder(run, step)))
-            ship_file(shipment, run.relative_path(file), {file});
+            offer_file(served, run.relative_path(file), {file});
     }
-    ship_starting_models(shipment, run);
+    offer_starting_models(served, run);
     for (const fs::directory_entry& entry : fs::directory_iterator(run.root())) {
         if (stays_on_host(entry.path().filename())) continue;
         for (const fs::path& file : regular_files_in(entry.path())) {
             Descriptor opened(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
             if (!opened && errno == ENOENT) continue;  // the temporary file of an atomic write
-            ship_file(shipment, run.relative_path(file),
-                      {file, opened ? std::move(opened) : open_file(file, O_RDONLY)});
+            offer_file(served, run.relative_path(file),
+                       {file, opened ? std::move(opened) : open_file(file, O_RDONLY)});
         }
     }
-    ship_status(shipment, status, last_checkpoint);
-    shipment.offer.step = status.step;
-    shipment.offer.version = read_json_file(run.manifest()).value("created", Json()).dump();
+    offer_status(served, status, last_checkpoint);
+    served.offer.step = status.step;
+    served.offer.version = read_json_file(run.manifest()).value("created", Json()).dump();
 }
 
 // A sender that was killed could not remove its export. One that is alive holds a lock on it.
@@ -162,22 +161,22 @@ void remove_abandoned_exports(const fs::path& folder) {
     }
 }
 
-void ship_model(Shipment& shipment, const RunFolder& run, int step, const DownloadSource& source) {
+void offer_model(ServedFiles& served, const RunFolder& run, int step, const DownloadSource& source) {
     const Descriptor checkpoint_lock = lock_checkpoint(run, step);
     const Checkpoint checkpoint(checkpoint_folder(run, step));
     // The run's disk is the one most likely to have space for a model.
     const fs::path parent = ::access(run.root().c_str(), W_OK) == 0 ? run.root() : fs::temp_directory_path();
     remove_abandoned_exports(parent);
-    const fs::path& folder = shipment.export_folder.emplace(parent / kSendingPrefix).path();
-    ::flock(shipment.locks.emplace_back(open_file(folder, O_RDONLY)).get(), LOCK_SH);
+    const fs::path& folder = served.export_folder.emplace(parent / kSendingPrefix).path();
+    ::flock(served.locks.emplace_back(open_file(folder, O_RDONLY)).get(), LOCK_SH);
     const fs::path model = folder / "model";
     const ExportForm form = export_checkpoint(run, checkpoint, model,
                                               source.merge          ? ExportForm::FullModel
                                               : source.adapter_only ? std::optional(ExportForm::Adapter)
                                                                     : std::nullopt);
     for (const fs::path& file : regular_files_in(model))
-        ship_file(shipment, file.lexically_relative(model), {file});
-    Offer& offer = shipment.offer;
+        offer_file(served, file.lexically_relative(model), {file});
+    Offer& offer = served.offer;
     offer.step = step;
     offer.version =
         fmt::format("{} {}", sha256_of_file(checkpoint.folder() / "manifest.json"), static_cast<int>(form));
@@ -205,11 +204,11 @@ void send_file(const OfferedSource& source, int64_t size, int64_t from, const De
     write_all(out, to_line({{"sha256", sha256}}), "the link");
 }
 
-void serve_shipment(const Shipment& shipment, const StopSignals& signals) {
+void serve_offer(const ServedFiles& served, const StopSignals& signals) {
     // A link that died unnoticed must not keep an export, or a checkpoint's lock.
     constexpr int timeout_ms = 15 * 60 * 1000;
     const Descriptor out(::dup(STDOUT_FILENO));
-    write_all(out, to_line(shipment.offer), "the link");
+    write_all(out, to_line(served.offer), "the link");
     for (std::string line;; line.clear()) {
         while (!line.ends_with('\n')) {
             std::array<pollfd, 2> watched = {{{STDIN_FILENO, POLLIN, 0}, {signals.descriptor(), POLLIN, 0}}};
@@ -218,7 +217,7 @@ void serve_shipment(const Shipment& shipment, const StopSignals& signals) {
                 return;
         }
         const FileRequest request = json_or_discarded(line).get<FileRequest>();
-        send_file(shipment.sources.at(request.file), shipment.offer.files.at(request.file).size, request.from,
+        send_file(served.sources.at(request.file), served.offer.files.at(request.file).size, request.from,
                   out);
     }
 }
@@ -233,17 +232,17 @@ void send_download(const DownloadSource& source) {
         expand_home(source.run.substr(source.run.starts_with(kHostPrefix) ? kHostPrefix.size() : 0)));
     const RunFolder run = RunFolder::open(name.run);
     const Status status = run.read_status();
-    Shipment shipment{.offer = {.run = run.root(),
-                                .is_model = source.is_model || name.step,
-                                .is_live = !has_ended(status.state),
-                                .is_private = (fs::status(run.root()).permissions() &
-                                               fs::perms::others_read) == fs::perms::none}};
-    if (shipment.offer.is_model) {
-        ship_model(shipment, run, resolve_checkpoint_step(run, name.step), source);
+    ServedFiles served{.offer = {.run = run.root(),
+                                 .is_model = source.is_model || name.step,
+                                 .is_live = !has_ended(status.state),
+                                 .is_private = (fs::status(run.root()).permissions() &
+                                                fs::perms::others_read) == fs::perms::none}};
+    if (served.offer.is_model) {
+        offer_model(served, run, resolve_checkpoint_step(run, name.step), source);
     } else {
-        ship_run(shipment, run, status);
+        offer_run(served, run, status);
     }
-    serve_shipment(shipment, signals);
+    serve_offer(served, signals);
 }
 
 }  // namespace reins

@@ -8,6 +8,7 @@
 #include "control/alerts/alert.h"
 #include "schema/config/config_file.h"
 #include "schema/config/migration.h"
+#include "schema/records/event_notes.h"
 
 namespace reins {
 namespace {
@@ -24,19 +25,6 @@ Json config_after(const RunFolder& run, int step) {
     return read_run_config(run);
 }
 
-// The key and the old value in find_changes()'s note "KEY changed from OLD to NEW."
-std::optional<std::pair<std::string, Json>> noted_change(const std::string& note) {
-    constexpr std::string_view from = " changed from ";
-    const size_t key_end = note.find(' ');
-    if (key_end == std::string::npos || note.compare(key_end, from.size(), from) != 0) return std::nullopt;
-    const std::string_view values = std::string_view(note).substr(key_end + from.size());
-    for (size_t end = values.find(" to "); end != std::string::npos; end = values.find(" to ", end + 1)) {
-        if (Json was = json_or_discarded(values.substr(0, end)); !was.is_discarded())
-            return std::pair(note.substr(0, key_end), std::move(was));
-    }
-    return std::nullopt;
-}
-
 }  // namespace
 
 ConfigHistory::ConfigHistory(const RunFolder& run, int last_step)
@@ -46,8 +34,8 @@ ConfigHistory::ConfigHistory(const RunFolder& run, int last_step)
         return value.is_string() ? value.get<std::string>() : "";
     };
     for (const Json& event : events_of_type(run, "info")) {
-        if (auto change = noted_change(text_of(event, "text")))
-            add({event.at("step").get<int>() + 1, std::move(change->first), std::move(change->second)});
+        if (auto change = parse_change_note(text_of(event, "text")))
+            add({event.at("step").get<int>() + 1, std::move(change->key), std::move(change->was)});
     }
     for (const Json& event : events_of_type(run, "change"))
         add({event.at("step").get<int>(), text_of(event, "key"), event.value("was", Json())});

@@ -8,6 +8,7 @@
 #include "schema/config/eval_sets.h"
 #include "schema/config/live_settings.h"
 #include "schema/config/migration.h"
+#include "schema/records/event_notes.h"
 #include "schema/settings/settings.h"
 
 namespace reins {
@@ -38,8 +39,7 @@ std::vector<std::string> check_changes(const Json& stored, const Json& after,
         if (old_value == nullptr || new_value == nullptr || *old_value == *new_value) continue;
         if (old_value->is_object() && new_value->is_object() && has_fixed_members(setting)) continue;
         if (setting.key == "data.exclude_rows_of") continue;  // not the user's change
-        changes.push_back(fmt::format("{} changed from {} to {}.", setting.key, old_value->dump(),
-                                      short_value(setting, *new_value)));
+        changes.push_back(change_note(setting.key, *old_value, short_value(setting, *new_value)));
         if (setting.is(kFixed)) {
             problems.push_back(
                 {setting.key,
@@ -50,8 +50,7 @@ std::vector<std::string> check_changes(const Json& stored, const Json& after,
         }
     }
     if (const Json& old_rewards = before.at("rewards"); old_rewards != after.at("rewards")) {
-        changes.push_back(
-            fmt::format("rewards changed from {} to {}.", old_rewards.dump(), after.at("rewards").dump()));
+        changes.push_back(change_note("rewards", old_rewards, after.at("rewards").dump()));
     }
     return changes;
 }
@@ -70,16 +69,19 @@ RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
     std::vector<Problem> problems;
     std::vector<std::string> notes = check_changes(before.at("config"), plan.config, problems);
     if (step > 0) std::ranges::copy(fixes_since(before.at("config")), std::back_inserter(notes));
+    const auto drop_note = [&notes](const std::string& key) {
+        std::erase_if(notes, [&](const std::string& note) {
+            return parse_change_note(note).value_or(NotedChange()).key == key;
+        });
+    };
     // After a checkpoint, the supervisor reports these as live changes.
     Json reweighted = resolve_config(before.at("config")).document;
     for (const LiveSetting& setting : live_settings(plan.config)) {
         if (find_value(reweighted, setting.key) != nullptr)
             set_value(reweighted, setting.key, *find_value(plan.config, setting.key));
-        std::erase_if(
-            notes, [&](const std::string& note) { return step > 0 && note.starts_with(setting.key + " "); });
+        if (step > 0) drop_note(setting.key);
     }
-    if (step > 0 && reweighted.at("rewards") == plan.config.at("rewards"))
-        std::erase_if(notes, [](const std::string& note) { return note.starts_with("rewards changed "); });
+    if (step > 0 && reweighted.at("rewards") == plan.config.at("rewards")) drop_note("rewards");
     for (const auto& entry : before.at("models").get<PlannedModels>()) {
         const auto now = plan.models.find(entry.first);
         if (now == plan.models.end() || now->second.fingerprint.empty() ||

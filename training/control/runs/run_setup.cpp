@@ -17,6 +17,7 @@
 #include "schema/config/config_file.h"
 #include "schema/config/migration.h"
 #include "schema/hosts/python_sources.h"
+#include "schema/records/event_notes.h"
 #include "schema/run/lock_holder.h"
 
 namespace reins {
@@ -190,8 +191,7 @@ PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint,
             trust_run(prepared.run, checkpoint.config());
         prepared.checkpoint_step = step;
         prepared.notes = changes.notes;
-        prepared.notes.insert(prepared.notes.begin(),
-                              fmt::format("Forked from step {} of {}.", step, parent.root().string()));
+        prepared.notes.insert(prepared.notes.begin(), fork_note(step, parent.root().string()));
     });
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/json/json_limits.h"
 #include "schema/config/config_file.h"
+#include "schema/config/unknown_keys.h"
 #include "schema/settings/settings.h"
 
 namespace reins {
@@ -92,9 +93,8 @@ std::vector<Problem> check_live_change(const Json& config, const Json& requested
         }
         const Setting& setting = *find_setting(live->reward.empty() ? live->key : "rewards[].weight");
         if (setting.accepts(value)) continue;
-        std::string text = to_line(value);
-        text.pop_back();
-        problems.push_back({key, fmt::format("{} is not allowed here.", text), setting.fix_for(value)});
+        problems.push_back(
+            {key, fmt::format("{} is not allowed here.", format_value(value)), setting.fix_for(value)});
     }
     return problems;
 }
