@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iterator>
 #include <map>
+#include <set>
 
 #include "app/home/run_filter.h"
 #include "app/widgets/formatting.h"
@@ -89,9 +90,10 @@ public:
             sort_by_cells(runs, query_.descending,
                           [&](const ListedRun* run) { return run_cell(*sorted, *run); });
         ranked_ = column_with_key(table_, common_eval_metric(runs));
-        const std::optional<size_t> best =
-            best_of(runs, [&](const ListedRun* run) { return run_cell(*ranked_, *run); });
-        best_run_ = best ? runs[*best] : nullptr;
+        for (const size_t best : best_of(
+                 runs, [&](const ListedRun* run) { return run_cell(*ranked_, *run); },
+                 [](const ListedRun* run) { return run->eval_setup; }))
+            best_runs_.insert(runs[best]);
         if (const RunColumn* grouped = column_with_key(table_, query_.group_by))
             return add_groups(runs, *grouped, sorted);
         for (const ListedRun* run : runs) add_run(*run, false);
@@ -112,19 +114,40 @@ private:
 
     static QString on_host(const Host& host) { return host.is_local() ? QString() : host.name + " · "; }
 
-    template <typename Item, typename CellOf>
-    std::optional<size_t> best_of(const std::vector<Item>& items, const CellOf& cell_of) const {
-        if (ranked_ == nullptr) return std::nullopt;
-        std::vector<std::optional<double>> scores;
-        scores.reserve(items.size());
-        for (const Item& item : items) scores.push_back(cell_of(item).number);
-        return best_index(scores, ranking_sign(ranked_->key.toStdString()));
+    // The best item of each eval setup.
+    template <typename Item, typename CellOf, typename SetupOf>
+    std::set<size_t> best_of(const std::vector<Item>& items, const CellOf& cell_of,
+                             const SetupOf& setup_of) const {
+        if (ranked_ == nullptr) return {};
+        std::map<QString, std::vector<size_t>> by_setup;
+        for (size_t i = 0; i < items.size(); ++i) by_setup[setup_of(items[i])].push_back(i);
+        const double sign = ranking_sign(ranked_->key.toStdString());
+        std::set<size_t> best;
+        for (const auto& [setup, members] : by_setup) {
+            std::vector<std::optional<double>> scores;
+            scores.reserve(members.size());
+            for (const size_t member : members) scores.push_back(cell_of(items[member]).number);
+            if (const std::optional<size_t> index = best_index(scores, sign)) best.insert(members[*index]);
+        }
+        return best;
+    }
+
+    // A group that mixes eval setups is comparable only with groups of the same mix.
+    static QString setup_of_group(const Group& group) {
+        QStringList setups;
+        for (const ListedRun* run : group.runs) {
+            if (!run->eval.isEmpty()) setups << run->eval_setup;
+        }
+        setups.removeDuplicates();
+        setups.sort();
+        return setups.join(' ');
     }
 
     RunCell star(const QString& among) const {
         const bool lowest = ranking_sign(ranked_->key.toStdString()) < 0;
         return {"★", std::nullopt,
-                QString("%1: the %2 of these %3").arg(ranked_->title, lowest ? "lowest" : "highest", among)};
+                QString("%1: the %2 of the %3 with these rewards and eval data")
+                    .arg(ranked_->title, lowest ? "lowest" : "highest", among)};
     }
 
     RunRow& add_message(RunRow::Kind kind, const QString& id, const QString& name, const QString& message,
@@ -159,7 +182,7 @@ private:
                    .is_member = is_member};
         row.cells.reserve(table_.columns.size());
         for (const RunColumn& column : table_.columns) row.cells.push_back(run_cell(column, run));
-        if (&run == best_run_) row.cells.front() = star("runs");
+        if (best_runs_.contains(&run)) row.cells.front() = star("runs");
         table_.rows.push_back(std::move(row));
     }
 
@@ -179,9 +202,9 @@ private:
                 return group_cell(sorted->kind == RunColumn::Kind::Name ? grouped : *sorted, group.runs);
             });
         }
-        const std::optional<size_t> best =
-            best_of(groups, [&](const Group& group) { return group_cell(*ranked_, group.runs); });
-        for (size_t i = 0; i < groups.size(); ++i) add_group(groups[i], grouped, best == i);
+        const std::set<size_t> best = best_of(
+            groups, [&](const Group& group) { return group_cell(*ranked_, group.runs); }, setup_of_group);
+        for (size_t i = 0; i < groups.size(); ++i) add_group(groups[i], grouped, best.contains(i));
     }
 
     void add_group(const Group& group, const RunColumn& grouped, bool is_best) {
@@ -198,7 +221,7 @@ private:
                     ? RunCell{label + QString(" (%1)").arg(group.runs.size()), std::nullopt, group.value}
                     : group_cell(column, group.runs));
         }
-        if (is_best) row.cells.front() = star("groups, by their means");
+        if (is_best) row.cells.front() = star("group means");
         for (const RunState state : {RunState::Finished, RunState::Stopped, RunState::Starting,
                                      RunState::Paused, RunState::Running, RunState::Failed}) {
             if (std::ranges::any_of(group.runs,
@@ -213,7 +236,7 @@ private:
     RunTable& table_;
     const RunTableQuery& query_;
     const RunColumn* ranked_ = nullptr;
-    const ListedRun* best_run_ = nullptr;
+    std::set<const ListedRun*> best_runs_;
 };
 
 }  // namespace

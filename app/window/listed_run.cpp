@@ -30,6 +30,7 @@ ListedRun to_listed_run(const Host& host, RunSummary run) {
         for (const auto& [metric, value] : run.eval->metrics) listed.eval.insert(qt(metric), value);
         listed.eval_metric = qt(run.eval->metric);
         listed.eval_step = run.eval->step;
+        listed.eval_setup = qt(run.eval->setup);
     }
     return listed;
 }

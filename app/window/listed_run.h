@@ -37,6 +37,7 @@ struct ListedRun {
     double created = 0;
     QString error;  // why the folder cannot be read as a run
     bool is_run = true;
+    QString eval_setup;  // runs with another one have results that are not comparable
 
     RunAddress address() const { return {host, folder}; }
     QString name() const { return title.isEmpty() ? folder.section('/', -1) : title; }

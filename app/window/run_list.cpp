@@ -8,7 +8,8 @@
 #include "app/compare/group_comparison.h"
 #include "app/widgets/cell_text.h"
 #include "app/widgets/formatting.h"
-#include "schema/run/run_summary.h"
+#include "base/problem.h"
+#include "schema/replies/run_poll_reply.h"
 
 namespace reins::app {
 namespace {
@@ -21,12 +22,31 @@ QString run_tool_tip(const ListedRun& run) {
     return cell_tooltip(lines.join('\n'));
 }
 
-std::vector<ListedRun> parse_run_list(const Host& host, const BackendReply& reply) {
+struct HostRuns {
+    std::vector<ListedRun> runs;
+    QHash<QString, ListedRun> settled;  // by stamp
+};
+
+HostRuns parse_run_list(const Host& host, const BackendReply& reply) {
     std::optional<std::vector<RunSummary>> summaries = reply.read<std::vector<RunSummary>>();
     if (!summaries) throw std::runtime_error(reply.why_unreadable().toStdString());
-    std::vector<ListedRun> runs;
-    for (RunSummary& run : *summaries) runs.push_back(to_listed_run(host, std::move(run)));
-    return runs;
+    HostRuns parsed;
+    for (RunSummary& run : *summaries) parsed.runs.push_back(to_listed_run(host, std::move(run)));
+    return parsed;
+}
+
+HostRuns parse_run_poll(const Host& host, const BackendReply& reply, const QHash<QString, ListedRun>& known) {
+    std::optional<std::vector<PolledRun>> polled = reply.read<std::vector<PolledRun>>();
+    if (!polled) throw std::runtime_error(reply.why_unreadable().toStdString());
+    HostRuns parsed;
+    for (PolledRun& run : *polled) {
+        const QString stamp = qt(run.stamp);
+        parsed.runs.push_back(run.summary ? to_listed_run(host, std::move(*run.summary))
+                                          : known.value(stamp));
+        parsed.runs.back().host = host;
+        if (!stamp.isEmpty()) parsed.settled.insert(stamp, parsed.runs.back());
+    }
+    return parsed;
 }
 
 }  // namespace
@@ -58,13 +78,24 @@ void RunList::refresh_host(const Host& host) {
 
 void RunList::refresh_host(const Host& host, QObject* context,
                            const std::function<void(const LinkState&)>& done) {
+    const bool polls = !older_hosts_.contains(host.name);
+    const QHash<QString, ListedRun> known = settled_[host.name];
     new BackendCall(
-        host, context, {"list", "--json"}, [this, host, context, done](const BackendReply& reply) {
+        host, context, polls ? QStringList("poll") + known.keys() : QStringList{"list", "--json"},
+        [this, host, context, done, polls, known](const BackendReply& reply) {
+            if (polls && reply.status == kInvalidInputStatus) {
+                older_hosts_.insert(host.name);
+                return refresh_host(host, context, done);
+            }
             if (reply.status != 0) return done(link_after_failure(reply.status, reply.errors));
             in_background(
-                context, [host, reply] { return parse_run_list(host, reply); },
-                [this, host, done](std::vector<ListedRun> runs) {
-                    show_host(host, std::move(runs));
+                context,
+                [host, reply, polls, known] {
+                    return polls ? parse_run_poll(host, reply, known) : parse_run_list(host, reply);
+                },
+                [this, host, done](HostRuns parsed) {
+                    settled_[host.name] = std::move(parsed.settled);
+                    show_host(host, std::move(parsed.runs));
                     done({LinkState::Kind::Up, {}});
                 },
                 [done](const QString& message) {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "app/backend/host.h"
 #include "app/backend/link_state.h"
@@ -71,6 +72,9 @@ private:
     void rebuild_rows();
 
     std::map<QString, std::vector<ListedRun>> by_host_;
+    std::map<QString, QHash<QString, ListedRun>>
+        settled_;                    // by remote host and stamp, so not to be sent again
+    std::set<QString> older_hosts_;  // those without `reins poll`
     std::vector<ListedRun> rows_;
     std::optional<ListedRun> followed_;
     std::vector<RunAddress> checked_;

@@ -64,6 +64,7 @@ int finished_command(const std::string& run);
 
 // listing.cpp
 int list_command(bool as_json);
+int poll_command(const std::vector<std::string>& stamps);
 int rename_command(const std::string& run, const std::string& title);
 int note_command(const std::string& run, const std::optional<std::string>& notes);
 int remember_command(const std::string& run);

@@ -62,8 +62,10 @@ int run_command_line(int argc, char** argv) {
     if (argc > 1 && std::string_view(argv[1]).starts_with("--host")) {
         // A download runs on this machine, since it must outlast the link.
         const int command_at = std::string_view(argv[1]) == "--host" ? 3 : 2;
-        if (command_at >= argc || std::string_view(argv[command_at]) != "download")
-            return host_command({argv + 1, argv + argc});
+        const std::string_view name = command_at < argc ? argv[command_at] : "";
+        if (const auto status = name == "report" ? report_from_host({argv + 1, argv + argc}) : std::nullopt)
+            return *status;
+        if (name != "download") return host_command({argv + 1, argv + argc});
     }
     CLI::App app("Reins runs and inspects RLHF jobs.", "reins");
     app.set_version_flag("--version", "reins " REINS_VERSION);
@@ -252,6 +254,8 @@ int run_command_line(int argc, char** argv) {
     })->add_option("RUN", run, "If omitted, requests on standard input name the runs");
     // Internal commands of the window and `reins --host`.
     command("finished", "", [&] { return finished_command(run); })->group("")->add_option("RUN", run);
+    std::vector<std::string> stamps;
+    command("poll", "", [&] { return poll_command(stamps); })->group("")->add_option("STAMP", stamps);
     command("pending", "", queue_pending_command)->group("");
     command("remote", "", run_remote_server)->group("");
 

@@ -59,6 +59,7 @@ std::string run_without_step(CLI::App& command, const std::string& argument) {
         throw InputError("", fmt::format("\"{}\" after {}@ is not a step.", step, name.run),
                          "Use a step's number, or best.");
     }
+    if (command.get_name() == "report") return argument;  // each of its runs has a step of its own
     if (command.get_option_no_throw("--step") != nullptr) {
         pass_as_step(command, name, step);
     } else {

@@ -4,6 +4,9 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 namespace reins {
 
@@ -20,6 +23,10 @@ void add_rescore_command(CLI::App& app, std::function<int()>& chosen);
 void add_reweight_command(CLI::App& app, std::function<int()>& chosen);
 void add_samples_command(CLI::App& app, std::function<int()>& chosen);
 void add_tag_command(CLI::App& app, std::function<int()>& chosen);
+
+// For `--host NAME report …`: collects the runs there, and writes the page on this machine. Returns the exit
+// status, or nothing if the arguments name no local --out.
+std::optional<int> report_from_host(std::vector<std::string> arguments);
 
 // Adds a command whose first argument, RUN, goes into `flags->run`. Its action is `action(*flags)`.
 template <typename Flags, typename Action>

@@ -8,10 +8,12 @@
 #include "analysis/index/record_reader.h"
 #include "analysis/prompts/prompt_history.h"
 #include "analysis/prompts/solved_rule.h"
+#include "analysis/samples/recorded_totals.h"
 #include "base/problem.h"
 #include "formats/text/truncation.h"
 #include "schema/config/config.h"
 #include "schema/config/config_file.h"
+#include "schema/run/weight_changes.h"
 #include "schema/settings/settings.h"
 
 namespace reins::index {
@@ -51,6 +53,7 @@ Ledger::RunSettings Ledger::read_settings(const RunFolder& run) {
     if (Json(config.eval_pass_reward) != find_setting("eval.pass_reward")->default_value)
         settings.pass_reward = config.eval_pass_reward;
     for (const RewardConfig& reward : config.rewards) settings.weights[reward.name] = reward.weight;
+    if (!weight_changes(run).empty()) settings.reweighted = config.rewards;
     return settings;
 }
 
@@ -61,6 +64,7 @@ void Ledger::follow() {
     RunSettings settings = read_settings(RunFolder(index_.samples_file().parent_path()));
     if (catalog.generation() != samples_.generation || settings.since_step != settings_.since_step)
         samples_ = {.generation = catalog.generation()};
+    if (settings.weights != settings_.weights) samples_.values.erase("");
     settings_ = std::move(settings);
     for (; samples_.seen < catalog.size(); ++samples_.seen) {
         const Entry& entry = catalog[samples_.seen];
@@ -82,8 +86,13 @@ const std::vector<double>& Ledger::values_of(const std::string& reward) {
     std::vector<double>& values = samples_.values[reward];
     const auto missing = std::span(samples_.numbers).subspan(values.size());
     if (reward.empty()) {
-        for (const SampleNumber sample : missing)
-            values.push_back(measure_value(catalog[sample], catalog.measure()));
+        // Totals are compared under the current weights, or a higher weight would look like learning.
+        const auto totals =
+            settings_.reweighted.empty() || missing.empty()
+                ? std::vector<std::optional<double>>(missing.size())
+                : recorded_totals(index_, {missing.begin(), missing.end()}, settings_.reweighted);
+        for (size_t i = 0; i < missing.size(); ++i)
+            values.push_back(totals[i].value_or(measure_value(catalog[missing[i]], catalog.measure())));
     } else {
         index_.visit_texts(missing, {reward_block(reward)},
                            [&](SampleNumber /*sample*/, std::span<const std::string_view> cells) {

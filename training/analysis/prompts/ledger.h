@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "analysis/samples/selector.h"
+#include "schema/config/config.h"
 #include "schema/replies/ledger_replies.h"
 
 namespace reins::index {
@@ -26,6 +27,7 @@ private:
         std::vector<int64_t> excluded;  // ascending
         std::optional<double> pass_reward;
         std::map<std::string, double> weights;
+        std::vector<RewardConfig> reweighted;  // the rewards, if a weight changed during the run
     };
     struct Prompt {
         int64_t id = 0;

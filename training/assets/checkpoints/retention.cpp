@@ -51,42 +51,50 @@ std::vector<Json> evaluations_at(const RunFolder& run, const std::vector<int>& s
     return records;
 }
 
-// Identifies how a checkpoint's eval metrics were measured: the eval rows, and the rewards with nonzero
-// weight.
-Json eval_setup(const RunFolder& run, int step, const std::vector<WeightChange>& changes) {
+std::optional<int> best_evaluation(const RunFolder& run, const std::vector<Json>& records) {
+    for (const std::string& metric : ranking_metrics(read_json_file(run.config()))) {
+        const double sign = ranking_sign(metric);
+        std::optional<std::pair<double, int>> best;
+        for (const Json& record : records) {
+            const Json value = record.value(metric, Json());
+            if (value.is_number() && (!best || sign * value.get<double>() > best->first))
+                best = {sign * value.get<double>(), record.at("step").get<int>()};
+        }
+        if (best) return best->second;
+    }
+    return std::nullopt;
+}
+
+std::string eval_setup_with(const RunFolder& run, int step, const std::vector<WeightChange>& changes) {
     std::error_code ignored;
     const fs::path file = checkpoint_folder(run, step) / "manifest.json";
-    const Json manifest = Json::parse(fs::exists(file, ignored) ? read_file(file) : "", nullptr, false);
-    if (!manifest.is_object() || find_value(manifest, "config.rewards") == nullptr) return {};
-    const Json* rows = find_value(manifest, "data.eval.sha256");
-    Json setup = Json::array({rows != nullptr ? *rows : Json()});
-    for (const Json& reward : manifest["config"]["rewards"]) {
-        // A checkpoint may already hold a weight that was set for the step after it.
-        const double weight = weight_at(changes, reward.value("name", ""), step, reward.value("weight", 1.0));
-        if (weight == 0) continue;
-        setup.push_back(weight);
-        for (const char* field : {"type", "model", "path", "label", "output", "function", "arguments",
-                                  "template", "pattern", "measure", "unit", "target", "input"})
-            setup.push_back(reward.value(field, Json()));
-    }
-    return setup;
+    Json manifest = Json::parse(fs::exists(file, ignored) ? read_file(file) : "", nullptr, false);
+    if (!manifest.is_object() || find_value(manifest, "config.rewards") == nullptr) return "";
+    if (!manifest.contains("reward_sources"))
+        manifest["reward_sources"] = read_json_file(run.manifest()).value("reward_sources", Json());
+    return eval_setup(with_weights_at(manifest.at("config"), changes, step), manifest);
 }
 
 }  // namespace
 
+std::string eval_setup_at(const RunFolder& run, int step) {
+    return eval_setup_with(run, step, weight_changes(run));
+}
+
 std::vector<int> best_per_eval_setup(const RunFolder& run, const std::vector<int>& steps) {
     std::vector<std::vector<int>> ranges;
     const std::vector<WeightChange> changes = weight_changes(run);
-    Json last;
+    std::string last;
     for (const int step : steps) {
-        const Json setup = eval_setup(run, step, changes);
-        if (ranges.empty() || (!setup.is_null() && setup != last)) ranges.emplace_back();
-        if (!setup.is_null()) last = setup;
+        const std::string setup = eval_setup_with(run, step, changes);
+        if (ranges.empty() || (!setup.empty() && setup != last)) ranges.emplace_back();
+        if (!setup.empty()) last = setup;
         ranges.back().push_back(step);
     }
     std::vector<int> best;
     for (const std::vector<int>& range : ranges) {
-        if (const std::optional<int> step = best_step(run, range)) best.push_back(*step);
+        if (const std::optional<int> step = best_evaluation(run, evaluations_at(run, range)))
+            best.push_back(*step);
     }
     return best;
 }
@@ -116,18 +124,17 @@ void set_pinned(const RunFolder& run, int step, bool pinned) {
 }
 
 std::optional<int> best_step(const RunFolder& run, const std::vector<int>& steps) {
-    const std::vector<Json> records = evaluations_at(run, steps);
-    for (const std::string& metric : ranking_metrics(read_json_file(run.config()))) {
-        const double sign = ranking_sign(metric);
-        std::optional<std::pair<double, int>> best;
-        for (const Json& record : records) {
-            const Json value = record.value(metric, Json());
-            if (value.is_number() && (!best || sign * value.get<double>() > best->first))
-                best = {sign * value.get<double>(), record.at("step").get<int>()};
-        }
-        if (best) return best->second;
-    }
-    return std::nullopt;
+    std::vector<Json> records = evaluations_at(run, steps);
+    if (records.empty()) return std::nullopt;
+    const int last = records.back().at("step").get<int>();
+    const std::vector<WeightChange> changes = weight_changes(run);
+    std::erase_if(records, [&](const Json& record) {
+        return std::ranges::any_of(changes, [&](const WeightChange& change) {
+            return change.is_live && weight_at(changes, change.reward, record.at("step").get<int>(), 0) !=
+                                         weight_at(changes, change.reward, last, 0);
+        });
+    });
+    return best_evaluation(run, records);
 }
 
 int resolve_checkpoint_step(const RunFolder& run, const std::optional<std::string>& requested) {
@@ -148,8 +155,8 @@ int resolve_checkpoint_step(const RunFolder& run, const std::optional<std::strin
                     *best, latest);
             } else if (each.size() > 1) {
                 std::cerr << fmt::format(
-                    "warning: Step {} has the best eval result, but the rewards or eval rows changed before "
-                    "it. The best before then is step {}.\n",
+                    "warning: The rewards or eval rows changed before step {}, so earlier results are not "
+                    "comparable. The best before then is step {}.\n",
                     *best, each[each.size() - 2]);
             }
             return *best;

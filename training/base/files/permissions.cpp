@@ -32,4 +32,8 @@ void restrict_like(const fs::path& copy, const std::vector<fs::path>& sources) {
     if (mode != (status.st_mode & ALLPERMS)) ::chmod(copy.c_str(), mode);
 }
 
+bool is_private(const fs::path& source) {
+    return (allowed_permissions(source, 0) & S_IRWXO) == 0;
+}
+
 }  // namespace reins

@@ -11,4 +11,7 @@ namespace reins {
 // users can read all of `sources`. A source in a folder that they cannot enter counts as unreadable.
 void restrict_like(const fs::path& copy, const std::vector<fs::path>& sources);
 
+// Whether other users cannot read `source`, by the same rule.
+bool is_private(const fs::path& source);
+
 }  // namespace reins

@@ -19,6 +19,7 @@
 #include "schema/config/config.h"
 #include "schema/config/config_file.h"
 #include "schema/ranks/launcher.h"
+#include "schema/run/weight_changes.h"
 
 namespace reins {
 namespace {
@@ -54,7 +55,7 @@ void require_comparable(const std::vector<std::string>& assignments) {
 }
 
 RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint, const ConfigSource& changes) {
-    Json document = checkpoint.config();
+    Json document = with_weights_at(checkpoint.config(), weight_changes(run), checkpoint.step());
     std::vector<std::string> assigned;
     for (const std::string& assignment : changes.assignments) {
         apply_assignment(document, assignment);

@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <iostream>
+#include <set>
 
 #include "base/json/json_limits.h"
 #include "cli/commands.h"
 #include "cli/trash.h"
-#include "control/queue/entries.h"
+#include "control/queue/parents.h"
+#include "formats/checksum.h"
 #include "schema/config/config_file.h"
 #include "schema/records/metrics.h"
+#include "schema/replies/run_poll_reply.h"
 #include "schema/run/run_summary.h"
 
 namespace reins {
@@ -63,8 +66,9 @@ std::vector<std::string> uses_of(const RunFolder& run) {
             uses.push_back(fmt::format("Another run may refer to it. {}", error.what()));
         }
     }
-    for (const QueueEntry& entry : read_entries()) {
-        if (entry.state == EntryState::Waiting && refers_to_run(entry.config, run))
+    for (const QueueEntry& entry : waiting_entries()) {
+        if (refers_to_run(entry.config, run) ||
+            std::ranges::count(entry.parents, run.root().string(), &ParentRun::run) > 0)
             uses.push_back(
                 fmt::format("The queued run {} uses it, and cannot start without it.", entry.name));
     }
@@ -81,8 +85,9 @@ void refuse_to_trash_if_live(const RunFolder& run) {
 }  // namespace
 
 int list_command(bool as_json) {
-    const std::vector<RunSummary> runs = summarize_known_runs();
+    std::vector<RunSummary> runs = summarize_known_runs();
     if (as_json) {
+        std::erase_if(runs, [](const RunSummary& run) { return !run.is_run; });
         std::cout << to_line(runs);
     } else if (runs.empty()) {
         std::cerr << "There are no runs yet. Try `reins train offline`.\n";
@@ -101,6 +106,20 @@ int list_command(bool as_json) {
                 run.label.tags.empty() ? "" : fmt::format("  [{}]", fmt::join(run.label.tags, ", ")));
         }
     }
+    return 0;
+}
+
+int poll_command(const std::vector<std::string>& stamps) {
+    const std::set<std::string> known(stamps.begin(), stamps.end());
+    std::vector<PolledRun> polled;
+    for (const RunFolder& folder : listed_folders()) {
+        // Taken first, so that a change during the read shows at the next poll.
+        PolledRun& run = polled.emplace_back();
+        run.stamp = sha256_of_text(folder.root().string() + summary_stamp(folder)).substr(0, 16);
+        if (known.contains(run.stamp)) continue;
+        if (!is_settled(run.summary.emplace(summarize(folder)))) run.stamp.clear();
+    }
+    std::cout << to_line(polled);
     return 0;
 }
 

@@ -1,15 +1,22 @@
 // `reins report`: writes one HTML page about some runs.
 #include <fmt/format.h>
 
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <iostream>
 #include <memory>
+#include <sstream>
 
-#include "base/files/permissions.h"
+#include "assets/checkpoints/retention.h"
 #include "base/problem.h"
+#include "base/process/pipes.h"
+#include "base/process/subprocess.h"
 #include "cli/report/report_page.h"
 #include "cli/subcommands.h"
+#include "schema/hosts/host_paths.h"
 
 namespace reins {
 namespace {
@@ -42,9 +49,9 @@ void check_report_file(const fs::path& out) {
     if (fs::is_directory(out)) throw InputError("--out", out.string() + " is a folder.", "Name a file.");
 }
 
-std::vector<ReportedRun> reported_runs_from_input() {
+std::vector<ReportedRun> parse_reported_runs(std::istream& lines) {
     std::vector<ReportedRun> runs;
-    for (std::string line; std::getline(std::cin, line);) {
+    for (std::string line; std::getline(lines, line);) {
         std::optional<ReportedRun> run = parse_reply<ReportedRun>(line);
         if (!run)
             throw InputError("", "A host's part of the report cannot be read.", "Update Reins on that host.");
@@ -53,34 +60,70 @@ std::vector<ReportedRun> reported_runs_from_input() {
     return runs;
 }
 
+void write_report(const std::vector<ReportedRun>& runs, const fs::path& out) {
+    if (std::ranges::any_of(runs, &ReportedRun::is_private)) ::umask(S_IRWXG | S_IRWXO);
+    write_file_atomically(out, report_page(runs));
+    std::cout << fs::absolute(out).string() << '\n';
+}
+
 int report_command(const ReportFlags& flags) {
     if (!flags.prints_runs) check_report_file(flags.out);
-    std::vector<fs::path> folders;
-    for (const std::string& name : flags.runs) {
-        const fs::path folder = RunFolder::open(name).root();
-        if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
+    constexpr int whole_run = -1;
+    std::vector<std::pair<fs::path, int>> named;
+    for (const std::string& argument : flags.runs) {
+        const RunName name = split_run_name(argument);
+        const RunFolder run = RunFolder::open(name.run);
+        const std::pair one(run.root(), name.step ? resolve_checkpoint_step(run, name.step) : whole_run);
+        if (std::ranges::count(named, one) == 0) named.push_back(one);
     }
     std::vector<ReportedRun> runs =
-        flags.reads_runs ? reported_runs_from_input() : std::vector<ReportedRun>();
-    check_report_size(runs.size() + folders.size());
-    for (const fs::path& folder : folders) runs.push_back(read_reported_run(RunFolder(folder)));
+        flags.reads_runs ? parse_reported_runs(std::cin) : std::vector<ReportedRun>();
+    check_report_size(runs.size() + named.size());
+    for (const auto& [folder, step] : named)
+        runs.push_back(
+            read_reported_run(RunFolder(folder), step == whole_run ? std::nullopt : std::optional(step)));
     if (flags.prints_runs) {
         for (const ReportedRun& run : runs) std::cout << to_line(run);
-        return 0;
+    } else {
+        write_report(runs, flags.out);
     }
-    write_file_atomically(flags.out, report_page(runs));
-    restrict_like(flags.out, folders);
-    std::cout << fs::absolute(flags.out).string() << '\n';
     return 0;
 }
 
 }  // namespace
 
+std::optional<int> report_from_host(std::vector<std::string> arguments) {
+    const auto flag = std::ranges::find_if(arguments, [](const std::string& argument) {
+        return argument == "--out" || argument.starts_with("--out=");
+    });
+    if (flag == arguments.end() || (*flag == "--out" && flag + 1 == arguments.end())) return std::nullopt;
+    const bool is_joined = *flag != "--out";
+    const std::string out = is_joined ? flag->substr(flag->find('=') + 1) : flag[1];
+    if (out.starts_with(kHostPrefix)) return std::nullopt;
+    check_report_file(expand_home(out));
+    *flag = "--json";
+    if (!is_joined) arguments.erase(flag + 1);
+    arguments.insert(arguments.begin(), program_path("reins").string());
+
+    Pipe pipe = make_pipe();
+    Subprocess collector(std::move(arguments), {.descriptors = {{STDOUT_FILENO, pipe.write_end.get()}}});
+    pipe.write_end = {};
+    std::string text;
+    while (append_from(pipe.read_end.get(), text)) continue;
+    if (const int status = collector.wait(); status != 0) return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+    std::istringstream lines(text);
+    const std::vector<ReportedRun> runs = parse_reported_runs(lines);
+    check_report_size(runs.size());
+    write_report(runs, expand_home(out));
+    return 0;
+}
+
 void add_report_command(CLI::App& app, std::function<int()>& chosen) {
     const auto flags = std::make_shared<ReportFlags>();
     CLI::App* command = app.add_subcommand("report", "Write one HTML page that compares runs");
     command->callback([&chosen, flags] { chosen = [flags] { return report_command(*flags); }; });
-    command->add_option("RUN", flags->runs, "Runs' folders, or their names in the runs folder");
+    command->add_option("RUN", flags->runs,
+                        "Runs' folders or names. RUN@STEP or RUN@best reports a run up to that checkpoint");
     command->add_option("--out", flags->out, "The file to write, such as report.html");
     // The window collects each host's runs with --json, and writes the page on this machine with --stdin.
     command->add_flag("--json", flags->prints_runs)->group("");

@@ -30,9 +30,20 @@ std::string setting_of(const ReportedRun& run, const std::string& key) {
     return value != nullptr ? *value : "–";
 }
 
-// Eval metrics first, then as in the metrics table, with the named rewards after the total.
+// Eval metrics first, then as in the metrics table, with the named rewards after the total. A sole named
+// reward would only repeat the total.
 std::vector<std::string> in_reading_order(const std::set<std::string>& names) {
     std::vector<std::string> ordered(names.begin(), names.end());
+    std::set<std::string> rewards;
+    for (const std::string& name : names) {
+        if (const std::string measure = parse_metric_name(name).measure; measure.starts_with("reward/"))
+            rewards.insert(measure);
+    }
+    if (rewards.erase("reward/mean") == 1 && rewards.size() == 1) {
+        std::erase_if(ordered, [&](const std::string& name) {
+            return rewards.contains(parse_metric_name(name).measure);
+        });
+    }
     std::ranges::stable_sort(ordered, {}, [](const std::string& name) {
         const MetricName parts = parse_metric_name(name);
         const auto known = std::ranges::find(metrics(), parts.measure, &Metric::name);
@@ -70,6 +81,7 @@ private:
     // Runs that differ only in their seed form a group, and share a line style.
     std::vector<std::vector<size_t>> groups_;
     std::vector<size_t> group_of_;
+    std::vector<std::string> eval_setups_;  // each once
 };
 
 ReportPage::ReportPage(const ReportedRuns& runs) : runs_(runs) {
@@ -78,7 +90,9 @@ ReportPage::ReportPage(const ReportedRuns& runs) : runs_(runs) {
         for (const auto& [key, value] : run.settings) {
             if (std::ranges::count(keys_, key) == 0) keys_.push_back(key);
         }
-        for (const auto& [name, value] : run.eval.value_or(LastEvaluation()).metrics) evaluated.insert(name);
+        if (!run.eval) continue;
+        for (const auto& [name, value] : run.eval->metrics) evaluated.insert(name);
+        if (std::ranges::count(eval_setups_, run.eval->setup) == 0) eval_setups_.push_back(run.eval->setup);
     }
     eval_metrics_ = in_reading_order(evaluated);
     std::ranges::copy_if(keys_, std::back_inserter(differing_), [&](const std::string& key) {
@@ -88,6 +102,7 @@ ReportPage::ReportPage(const ReportedRuns& runs) : runs_(runs) {
     });
     const auto is_other_seed = [&](const ReportedRun& one, const ReportedRun& other) {
         return std::ranges::count(differing_, "seed") > 0 && one.origin == other.origin &&
+               (!one.eval || !other.eval || one.eval->setup == other.eval->setup) &&
                std::ranges::all_of(differing_, [&](const std::string& key) {
                    return (setting_of(one, key) == setting_of(other, key)) == (key != "seed");
                });
@@ -145,6 +160,11 @@ std::string ReportPage::results() const {
         HtmlCells row{run_name(index), fmt::format("{} at step {}", html_text(run.state), run.step),
                       run.eval ? std::to_string(run.eval->step) : "not evaluated"};
         if (!run.origin.empty()) row.front() += "<small>forked from " + html_text(run.origin) + "</small>";
+        if (run.eval && eval_setups_.size() > 1) {
+            row.back() +=
+                fmt::format("<small>eval setup {}</small>",
+                            std::ranges::find(eval_setups_, run.eval->setup) - eval_setups_.begin() + 1);
+        }
         for (const std::string& metric : eval_metrics_) {
             const double* value = run.eval ? value_named(run.eval->metrics, metric) : nullptr;
             row.push_back(value != nullptr ? html_number(*value) : "–");
@@ -152,10 +172,14 @@ std::string ReportPage::results() const {
         rows.push_back(row);
     }
     const bool rewards_differ =
-        std::ranges::any_of(differing_, [](const std::string& key) { return key.starts_with("rewards["); });
-    return means_over_seeds() + html_table("results", header, rows) +
-           (rewards_differ ? "<p>The runs' rewards differ, so their total rewards may not be comparable.</p>"
-                           : "");
+        std::ranges::any_of(differing_, [](const std::string& key) { return key.starts_with("rewards"); });
+    const char* caution =
+        eval_setups_.size() > 1
+            ? "<p><strong>The runs were evaluated with different rewards, losses or data. Compare "
+              "only those with the same eval setup.</strong></p>"
+        : rewards_differ ? "<p>The runs' rewards differ, so their totals may not be comparable.</p>"
+                         : "";
+    return caution + means_over_seeds() + html_table("results", header, rows);
 }
 
 std::string ReportPage::curves() const {
@@ -199,6 +223,13 @@ std::string ReportPage::settings() const {
         }
         html = "<p>The settings that differ:</p>" + html_table("differing", header, rows);
     }
+    std::vector<HtmlCells> changes;
+    for (size_t run = 0; run < runs_.size(); ++run) {
+        for (const ReportedAlert& change : runs_[run].changes)
+            changes.push_back({run_name(run), html_text(change.text)});
+    }
+    if (!changes.empty())
+        html += "<p>Changed during a run:</p>" + html_table("changes", {"Run", "Change"}, changes);
     std::vector<HtmlCells> shared;
     for (const std::string& key : keys_) {
         if (std::ranges::count(differing_, key) == 0)

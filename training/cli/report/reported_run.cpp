@@ -9,14 +9,21 @@
 #include "analysis/index/record_reader.h"
 #include "analysis/samples/related_samples.h"
 #include "analysis/samples/selector.h"
+#include "assets/checkpoints/checkpoint_list.h"
+#include "assets/checkpoints/retention.h"
+#include "base/files/permissions.h"
 #include "base/json/json_lines.h"
 #include "cli/commands/sample_flags.h"
 #include "control/alerts/alert.h"
+#include "control/explain/config_history.h"
 #include "formats/text/utf8.h"
+#include "rewards/servers/secrets.h"
+#include "schema/config/config_file.h"
 #include "schema/config/flat_settings.h"
 #include "schema/config/migration.h"
 #include "schema/records/metrics.h"
 #include "schema/replies/field_list.h"
+#include "schema/settings/settings.h"
 
 namespace reins {
 namespace {
@@ -45,7 +52,10 @@ std::string excerpt(const std::string& text) {
 ByName<std::string> reported_settings(const Json& config) {
     ByName<std::string> settings;
     visit_flat_settings(config, [&](const std::string& key, const Json& value) {
-        if (value.is_null() || value == Json::object() || key == "name" || key == "version") return;
+        const Setting* setting = find_setting(key);
+        if (value.empty() || key == "name" || key == "version" ||
+            (setting != nullptr && setting->is(kHidden)))
+            return;
         settings.emplace_back(key, without_home(value.is_string() ? value.get<std::string>() : value.dump()));
     });
     return settings;
@@ -82,12 +92,13 @@ bool is_reported_metric(const std::string& name) {
     return is_named_reward || measure.starts_with(kPassPrefix);
 }
 
-ByName<ReportedCurve> read_curves(const RunFolder& run) {
+ByName<ReportedCurve> read_curves(const RunFolder& run, int last_step) {
     std::map<std::string, std::map<int, double>> all;
     std::map<std::string, bool> is_reported;
     const auto add = [&](const Json& record) {
         if (!record.is_object() || !record.value("step", Json()).is_number_integer()) return;
         const int step = record.at("step").get<int>();
+        if (step > last_step) return;
         for (const auto& [name, value] : record.items()) {
             const auto [known, is_new] = is_reported.try_emplace(name);
             if (is_new) known->second = is_reported_metric(name);
@@ -106,7 +117,7 @@ ByName<ReportedCurve> read_curves(const RunFolder& run) {
     return curves;
 }
 
-void add_prompts(index::SampleIndex& samples, ReportedRun& reported) {
+void add_prompts(index::SampleIndex& samples, int last_step, ReportedRun& reported) {
     const index::Catalog& catalog = samples.catalog();
     const auto add = [&](const index::SampleNumbers& shown) {
         ReportedPrompt prompt{excerpt(index::prompt_gist(samples.line(shown.front())))};
@@ -119,7 +130,8 @@ void add_prompts(index::SampleIndex& samples, ReportedRun& reported) {
     };
     index::SampleNumbers generated = index::Selector(samples).select({.is_eval = true});
     std::erase_if(generated, [&](index::SampleNumber sample) {
-        return catalog[sample].kind != index::SampleKind::Generated || catalog[sample].pass != 0;
+        return catalog[sample].kind != index::SampleKind::Generated || catalog[sample].pass != 0 ||
+               catalog[sample].step > last_step;
     });
     // The first prompts, rather than the best, so that the report is a fair sample.
     for (const index::FollowedPrompt& followed : index::prompts_among(catalog, generated)) {
@@ -136,22 +148,56 @@ void add_prompts(index::SampleIndex& samples, ReportedRun& reported) {
     }
     reported.shows_eval_prompts = !reported.prompts.empty();
     if (reported.shows_eval_prompts || !catalog.traits().generations || !catalog.traits().last_step) return;
-    const index::Extremes extremes = index::extremes_of(catalog, *catalog.traits().last_step);
+    const index::Extremes extremes =
+        index::extremes_of(catalog, std::min(last_step, *catalog.traits().last_step));
     if (extremes.best) add({*extremes.best});
     if (extremes.worst && extremes.worst != extremes.best) add({*extremes.worst});
 }
 
+// An earlier release stored secrets that are refused now.
+void hide_secrets(Json& value) {
+    if (!value.is_structured()) return;
+    for (const auto& [name, member] : value.items()) {
+        if ((name == "url" || name == "arguments") && holds_secret(member)) member = "(has a secret)";
+        hide_secrets(member);
+    }
+}
+
+// Resolved again, so that a setting that an earlier release lacked does not count as a difference.
+Json reported_config(const RunFolder& run, const RunSummary& summary, std::optional<int> checkpoint) {
+    Json config = !summary.status.watched.empty() ? summary.settings
+                  : checkpoint                    ? ConfigHistory(run, *checkpoint).at(*checkpoint)
+                                                  : resolve_config(read_run_config(run)).document;
+    hide_secrets(config);
+    return config;
+}
+
+std::optional<LastEvaluation> evaluation_of_checkpoint(const RunFolder& run, int step) {
+    for (const ListedCheckpoint& listed : list_checkpoints(run)) {
+        if (listed.step != step) continue;
+        LastEvaluation eval{.step = step, .metrics = listed.metrics, .setup = eval_setup_at(run, step)};
+        std::erase_if(eval.metrics,
+                      [](const auto& metric) { return !metric.first.starts_with(kEvalPrefix); });
+        if (eval.metrics.empty() && listed.evaluation && !listed.evaluation->rewards_changed)
+            eval.metrics = listed.evaluation->metrics;
+        if (!eval.metrics.empty()) return eval;
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
-ReportedRun read_reported_run(const RunFolder& run) {
+ReportedRun read_reported_run(const RunFolder& run, std::optional<int> checkpoint) {
     const RunSummary summary = summarize(run);
     if (!summary.error.empty())
         throw InputError("", summary.error, "Leave " + run.root().string() + " out of the report.");
-    ReportedRun reported{.name = display_name(run),
-                         .state = to_string(summary.status.state),
-                         .step = summary.status.step,
-                         .curves = read_curves(run),
-                         .eval = summary.eval};
+    const int last_step = checkpoint.value_or(INT32_MAX);
+    ReportedRun reported{.name = display_name(run) + (checkpoint ? fmt::format("@{}", *checkpoint) : ""),
+                         .state = checkpoint ? "checkpoint" : to_string(summary.status.state),
+                         .step = checkpoint.value_or(summary.status.step),
+                         .curves = read_curves(run, last_step),
+                         .eval = checkpoint ? evaluation_of_checkpoint(run, *checkpoint) : summary.eval,
+                         .is_private = is_private(run.root())};
     if (summary.parent) {
         reported.origin =
             fmt::format("{} at step {}", display_name(RunFolder(summary.parent->run)), summary.parent->step);
@@ -159,16 +205,19 @@ ReportedRun read_reported_run(const RunFolder& run) {
     if (reported.eval)
         std::erase_if(reported.eval->metrics,
                       [](const auto& metric) { return !is_reported_metric(metric.first); });
-    reported.settings =
-        reported_settings(summary.status.watched.empty() ? read_run_config(run) : summary.settings);
+    reported.settings = reported_settings(reported_config(run, summary, checkpoint));
     for (const Json& event : events_of_type(run, "alert")) {
         const Alert alert = alert_from_event(event);
-        reported.alerts.push_back({alert.step, without_home(alert.text)});
+        if (alert.step <= last_step) reported.alerts.push_back({alert.step, without_home(alert.text)});
+    }
+    for (const Json& event : events_of_type(run, "change")) {
+        if (const int step = event.at("step").get<int>(); step <= last_step)
+            reported.changes.push_back({step, event.value("text", "")});
     }
     index::SampleIndex samples(run);
     SampleQueryFlags().with_full_index(samples, [&] {
         reported.prompts.clear();  // the work is repeated if the samples change meanwhile
-        add_prompts(samples, reported);
+        add_prompts(samples, last_step, reported);
     });
     return reported;
 }
@@ -181,6 +230,7 @@ REINS_REPLY_FIELDS(ReportedPrompt, field("prompt", it.prompt), field("responses"
 REINS_REPLY_FIELDS(ReportedRun, field("name", it.name), field("state", it.state), field("step", it.step),
                    field("origin", it.origin), field("settings", it.settings), field("curves", it.curves),
                    field("eval", it.eval), field("alerts", it.alerts),
-                   field("shows_eval_prompts", it.shows_eval_prompts), field("prompts", it.prompts))
+                   field("shows_eval_prompts", it.shows_eval_prompts), field("prompts", it.prompts),
+                   field("changes", it.changes), field("is_private", it.is_private))
 
 }  // namespace reins

@@ -42,10 +42,12 @@ struct ReportedRun {
     std::vector<ReportedAlert> alerts;
     bool shows_eval_prompts = false;  // otherwise `prompts` has the last step's best and worst samples
     std::vector<ReportedPrompt> prompts;
+    std::vector<ReportedAlert> changes;  // of settings, during the run
+    bool is_private = false;             // other users cannot read the run
 };
 REINS_REPLY(ReportedRun);
 
-// Throws InputError.
-ReportedRun read_reported_run(const RunFolder& run);
+// With a checkpoint, the run as it was at that step. Throws InputError.
+ReportedRun read_reported_run(const RunFolder& run, std::optional<int> checkpoint);
 
 }  // namespace reins

@@ -92,6 +92,7 @@ void PartialDownload::finish(const Offer& offer) {
         config["base_model_name_or_path"] = (out_ / "base").string();
         write_file_atomically(files_ / kAdapterConfigFile, to_pretty(config));
     }
+    if (fs::is_directory(out_)) fs::permissions(files_, fs::status(out_).permissions());
     if (offer.is_private) fs::permissions(files_, fs::perms::owner_all);
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(files_))
         sync_to_disk(entry.path());

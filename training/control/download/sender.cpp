@@ -17,6 +17,7 @@
 #include "assets/checkpoints/retention.h"
 #include "assets/export/run_export.h"
 #include "assets/models/planned_model.h"
+#include "base/files/permissions.h"
 #include "base/files/temporary_folder.h"
 #include "base/process/pipes.h"
 #include "base/process/signals.h"
@@ -57,6 +58,8 @@ std::vector<fs::path> regular_files_in(const fs::path& file_or_folder) {
     std::error_code gone;
     const fs::file_status status = fs::symlink_status(file_or_folder, gone);
     if (fs::is_regular_file(status)) return {file_or_folder};
+    if (fs::is_symlink(status))
+        std::cerr << fmt::format("warning: {} is a link, so it is not included.\n", file_or_folder.string());
     std::vector<fs::path> files;
     if (!fs::is_directory(status)) return files;
     for (const fs::directory_entry& entry : fs::directory_iterator(file_or_folder))
@@ -235,8 +238,7 @@ void send_download(const DownloadSource& source) {
     ServedFiles served{.offer = {.run = run.root(),
                                  .is_model = source.is_model || name.step,
                                  .is_live = !has_ended(status.state),
-                                 .is_private = (fs::status(run.root()).permissions() &
-                                                fs::perms::others_read) == fs::perms::none}};
+                                 .is_private = is_private(run.root())}};
     if (served.offer.is_model) {
         offer_model(served, run, resolve_checkpoint_step(run, name.step), source);
     } else {

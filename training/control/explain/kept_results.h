@@ -15,7 +15,7 @@ fs::path explanation_file(const RunFolder& run, int step, const std::vector<std:
 
 // Empty if there is none, or the file is damaged.
 std::optional<Explanation> kept_explanation(const fs::path& file);
-// Throws std::system_error.
+// Drops the oldest results beyond 1 GiB. Throws std::system_error.
 void keep_explanation(const fs::path& file, const Explanation& explanation);
 
 }  // namespace reins

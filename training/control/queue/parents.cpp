@@ -78,6 +78,8 @@ ParentsState state_of_parent(ParentRun parent, const std::vector<QueueEntry>& en
     if (status.state == RunState::Finished ||
         (is_step_number(parent.step) && fs::exists(checkpoint_folder(run, std::stoi(parent.step)))))
         return {};
+    if (is_step_number(parent.step) && status.checkpoint_step > std::stoi(parent.step))
+        return {.failure = fmt::format("has no checkpoint of step {}.", parent.step)};
     if (!has_ended(status.state)) return {.waits_for = parent.name};
     if (status.state == RunState::Stopped)
         return {.failure = fmt::format("was stopped at step {} of {}.", status.step, status.steps)};
@@ -119,18 +121,20 @@ const QueueEntry* entry_named_by(const ParentRun& parent, const std::vector<Queu
     // A run may be named after the hub model that it trains.
     if (latest == nullptr || (is_hub_name(parent.model) && HubCache(parent.model).commit_of("main")))
         return nullptr;
+    if (const RunFolder namesake(runs_folder() / parent.name); namesake.holds_run()) {
+        if (namesake.root() != latest->run) {
+            warn(fmt::format("{} names both a run's folder and a queue entry. The folder is used.",
+                             parent.name),
+                 fmt::format("For the entry, write {}{}.", kEntryPrefix, latest->name));
+        }
+        return nullptr;
+    }
     if (exact != nullptr && exact != latest) {
         warn(fmt::format("Several entries were added as {}. This is the latest, {}.", parent.name,
                          latest->name),
              fmt::format("For the first, write {}{}.", kEntryPrefix, exact->name));
     }
-    const RunFolder namesake(runs_folder() / parent.name);
-    if (!namesake.holds_run() || namesake.root() == latest->run) return latest;
-    const bool entry_is_newer = latest->added > time_of_creation(namesake.root()).value_or(0);
-    warn(fmt::format("{} names both a queue entry and a run's folder. The {} is newer, and is used.",
-                     parent.name, entry_is_newer ? "entry" : "folder"),
-         fmt::format("To choose, write {}{} or {}.", kEntryPrefix, latest->name, namesake.root().string()));
-    return entry_is_newer ? latest : nullptr;
+    return latest;
 }
 
 std::optional<ParentRun> find_parent(const std::string& model, const std::vector<QueueEntry>& entries,
@@ -171,7 +175,15 @@ void require_step_of_parent(const ParentRun& parent, const Config& config) {
         throw InputError("", fmt::format("{} has no eval data, so it has no best checkpoint.", parent.name),
                          "Leave out @best to start from its last checkpoint.");
     }
-    if (is_step_number(parent.step) && std::stoi(parent.step) > config.steps) {
+    if (!is_step_number(parent.step)) return;
+    const int step = std::stoi(parent.step);
+    const int every = config.checkpoint_every;
+    if (step < config.steps && (step == 0 || every == 0 || step % every != 0)) {
+        throw InputError("", fmt::format("{} will save no checkpoint of step {}.", parent.name, step),
+                         every > 0 ? fmt::format("Choose a multiple of its checkpoint.every, {}.", every)
+                                   : "Leave out the step to start from its last checkpoint.");
+    }
+    if (step > config.steps) {
         throw InputError("", fmt::format("{} trains for only {} steps.", parent.name, config.steps),
                          "Leave out the step to start from its last checkpoint.");
     }
@@ -295,6 +307,13 @@ void update_children(std::vector<QueueEntry>& entries) {
         }
         if (changed) write_entry(entry);
     }
+}
+
+std::vector<QueueEntry> waiting_entries() {
+    std::vector<QueueEntry> entries = read_entries();
+    for (QueueEntry& entry : entries) record_started_parents(entry, entries);
+    std::erase_if(entries, [](const QueueEntry& entry) { return entry.state != EntryState::Waiting; });
+    return entries;
 }
 
 Json with_parent_runs(Json config, const std::vector<ParentRun>& parents) {

@@ -37,6 +37,9 @@ ParentsState state_of_parents(const QueueEntry& entry, const std::vector<QueueEn
 bool record_started_parents(QueueEntry& entry, const std::vector<QueueEntry>& entries);
 // Does that for all entries, and fails each one that can never start. Requires the queue's lock.
 void update_children(std::vector<QueueEntry>& entries);
+// Each has the runs of its parents that have started. Needs no lock.
+std::vector<QueueEntry> waiting_entries();
+
 // `config` with each parent's run in place of its name. Every parent must have been recorded.
 Json with_parent_runs(Json config, const std::vector<ParentRun>& parents);
 

@@ -228,6 +228,8 @@ void add_newer_rewards(SshLink& link, PathTranslator& translator, const std::vec
     if ((command != "resume" && command != "fork" && command != "eval" && command != "rescore") ||
         positionals.size() != 1)
         return;
+    // A saved evaluation is ranked with the run's own, so it keeps the source that the run trained with.
+    if (std::ranges::count(arguments, "--save") > 0) return;
     const auto step = std::ranges::find(arguments, "--step");
     const bool of_checkpoint = command == "fork" || command == "eval";
     link.send(to_line({{"rewards_of", translator.translate_folder(arguments[positionals[0]])},

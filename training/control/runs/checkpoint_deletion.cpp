@@ -7,7 +7,7 @@
 #include "assets/checkpoints/checkpoint.h"
 #include "assets/checkpoints/retention.h"
 #include "base/problem.h"
-#include "control/queue/entries.h"
+#include "control/queue/parents.h"
 #include "control/records/record_log.h"
 #include "schema/hosts/host_paths.h"
 #include "schema/settings/settings.h"
@@ -65,6 +65,14 @@ void record_deletion(const RunFolder& run, Status status, int step) {
 
 }  // namespace
 
+std::vector<std::string> queued_users_of(const RunFolder& run, int step) {
+    std::vector<std::string> names;
+    for (const QueueEntry& entry : waiting_entries()) {
+        if (uses_checkpoint(entry, run, step)) names.push_back(entry.name);
+    }
+    return names;
+}
+
 std::vector<std::string> deletion_consequences(const RunFolder& run, int step) {
     if (is_pinned(run, step))
         throw InputError("", fmt::format("The checkpoint of step {} is pinned.", step), "Unpin it first.");
@@ -80,11 +88,9 @@ std::vector<std::string> deletion_consequences(const RunFolder& run, int step) {
                       "would go back to step {}.",
                       saved[saved.size() - 2]));
     }
-    for (const QueueEntry& entry : read_entries()) {
-        if (entry.state == EntryState::Waiting && uses_checkpoint(entry, run, step))
-            consequences.push_back(fmt::format(
-                "The queued run {} uses it, and would fail or use another checkpoint.", entry.name));
-    }
+    for (const std::string& name : queued_users_of(run, step))
+        consequences.push_back(
+            fmt::format("The queued run {} uses it, and would fail or use another checkpoint.", name));
     return consequences;
 }
 

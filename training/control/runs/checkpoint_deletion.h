@@ -8,6 +8,9 @@
 
 namespace reins {
 
+// The waiting entries that will start from the checkpoint.
+std::vector<std::string> queued_users_of(const RunFolder& run, int step);
+
 // One sentence for each thing that is lost besides the checkpoint. Throws InputError if the checkpoint is
 // pinned, or is the last one of a live run. Runs that have started from it have their own copy.
 std::vector<std::string> deletion_consequences(const RunFolder& run, int step);

@@ -61,7 +61,7 @@ void Supervisor::prune_checkpoints() {
     // An extra checkpoint is no reason to end a run.
     try {
         for (const int step : prunable_steps(folder_, *config_.checkpoint_keep)) {
-            if (!prune_checkpoint(folder_, step)) continue;
+            if (!queued_users_of(folder_, step).empty() || !prune_checkpoint(folder_, step)) continue;
             std::erase(known_checkpoints_, step);
             record_event("info", fmt::format("Pruned the checkpoint of step {} (checkpoint.keep).", step),
                          {{"pruned", step}});

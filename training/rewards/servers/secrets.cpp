@@ -44,6 +44,10 @@ std::string find_secret(const Json& value, const std::string& name, bool is_name
 
 }  // namespace
 
+bool holds_secret(const Json& value) {
+    return !find_secret(value, "value", false).empty();
+}
+
 void refuse_stored_secrets(const RewardConfig& config) {
     constexpr const char* by_variable = "set token_variable to the name of a variable that holds the token.";
     if (const Json url = config.fields.value("url", Json()); url.is_string() && looks_secret(url)) {

@@ -8,4 +8,7 @@ namespace reins {
 // Checks the reward's `url` and `arguments`. Throws InputError, whose message never contains the secret.
 void refuse_stored_secrets(const RewardConfig& config);
 
+// The same test, for the value of either setting.
+bool holds_secret(const Json& value);
+
 }  // namespace reins

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <cstring>
 
@@ -62,7 +63,45 @@ double ranking_sign(std::string_view metric) {
     return parse_metric_name(metric).measure.starts_with("loss/") ? -1 : 1;
 }
 
-std::optional<LastEvaluation> read_last_evaluation(const RunFolder& run, const Json& config) {
+std::string eval_setup(const Json& config, const Json& manifest) {
+    const auto at = [](const Json& object, const std::string& key) {
+        return object.is_object() ? object.value(key, Json()) : Json();
+    };
+    const Json data = at(config, "data");
+    const Json holdout = at(data, "holdout");
+    const bool holds_out = holdout.is_number() && holdout > 0;
+    const Json sets = at(at(config, "eval"), "sets");
+    std::string split = holds_out ? "train" : "eval";
+    Json rewards = at(config, "rewards");
+    std::string source_prefix;
+    if (!holds_out && at(data, "eval").is_null() && sets.is_object() && !sets.empty()) {
+        split = "eval.sets." + sets.begin().key();
+        if (Json own = at(sets.front(), "rewards"); !own.empty()) {
+            rewards = std::move(own);
+            source_prefix = sets.begin().key() + '/';
+        }
+    }
+    Json setup = Json::array({at(at(at(manifest, "data"), split), "sha256"), holds_out ? holdout : Json()});
+    if (rewards.empty()) {
+        for (const char* key : {"name", "beta"}) setup.push_back(at(at(config, "algorithm"), key));
+    }
+    for (const Json& reward : rewards) {
+        const double weight = number_from_json(at(reward, "weight")).value_or(1);
+        if (weight == 0) continue;
+        setup.push_back(weight);
+        for (const char* field : {"type", "model", "path", "url", "label", "output", "function", "arguments",
+                                  "template", "pattern", "measure", "unit", "target", "input"})
+            setup.push_back(at(reward, field));
+        if (const Json name = at(reward, "name"); name.is_string() && !at(reward, "file").is_null()) {
+            setup.push_back(
+                at(at(at(manifest, "reward_sources"), source_prefix + name.get<std::string>()), "sha256"));
+        }
+    }
+    return fmt::format("{:016x}", std::hash<std::string>()(to_line(setup)));
+}
+
+std::optional<LastEvaluation> read_last_evaluation(const RunFolder& run, const Json& config,
+                                                   const Json& manifest) {
     if (!may_evaluate(config)) return std::nullopt;
     const Descriptor file(::open(run.stream(Stream::Metrics).c_str(), O_RDONLY | O_CLOEXEC));
     const int64_t size = file ? ::lseek(file.get(), 0, SEEK_END) : 0;
@@ -76,6 +115,7 @@ std::optional<LastEvaluation> read_last_evaluation(const RunFolder& run, const J
         if (collect_evaluation(text, found) || tail >= size) break;
     }
     if (!found) return found;
+    found->setup = eval_setup(config, manifest);
     for (const std::string& metric : ranking_metrics(config)) {
         const auto recorded = std::ranges::find(found->metrics, metric, &ByName<double>::value_type::first);
         if (recorded == found->metrics.end()) continue;
@@ -87,6 +127,6 @@ std::optional<LastEvaluation> read_last_evaluation(const RunFolder& run, const J
 }
 
 REINS_REPLY_FIELDS(LastEvaluation, field("step", it.step), field("metric", it.metric),
-                   field("value", it.value), field("metrics", it.metrics))
+                   field("value", it.value), field("metrics", it.metrics), field("setup", it.setup))
 
 }  // namespace reins

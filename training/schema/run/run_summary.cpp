@@ -87,8 +87,7 @@ std::string why_no_run(const RunFolder& folder) {
                        has_config ? "manifest.json" : "config.json");
 }
 
-void read_origin(const RunFolder& run, RunSummary& summary) {
-    const Json manifest = read_json_file(run.manifest());
+void read_origin(const Json& manifest, RunSummary& summary) {
     summary.created = number_from_json(manifest.value("created", Json())).value_or(0);
     const Json* parent = find_value(manifest, "parent.run");
     const Json* step = find_value(manifest, "parent.step");
@@ -96,13 +95,13 @@ void read_origin(const RunFolder& run, RunSummary& summary) {
         summary.parent = ForkOrigin{parent->get<std::string>(), step->get<int>()};
 }
 
-void read_settings(const RunFolder& run, RunSummary& summary) {
+void read_settings(const RunFolder& run, const Json& manifest, RunSummary& summary) {
     Json config = read_json_file(run.config());
     if (!config.is_object())
         throw InputError("", run.config().string() + " is not a JSON object.", "Restore the file.");
     if (const Json* model = find_value(config, "policy.model"); model != nullptr && model->is_string())
         summary.model = model->get<std::string>();
-    summary.eval = read_last_evaluation(run, config);
+    summary.eval = read_last_evaluation(run, config, manifest);
     summary.settings = std::move(config);
 }
 
@@ -158,20 +157,22 @@ RunSummary summarize(const RunFolder& run) {
     } catch (const InputError& error) {
         summary.label.notes = error.what();
     }
+    Json manifest;
     try {
         if (!summary.is_run) throw std::runtime_error(why_no_run(run));
         summary.status = RunFolder::open(run.root()).read_status();
         const bool by_loss = !summary.status.reward && summary.status.loss;
         summary.sparkline =
             read_sparkline(run.stream(Stream::Metrics), by_loss ? R"("loss/total")" : R"("reward/mean")");
-        read_origin(run, summary);
+        manifest = read_json_file(run.manifest());
+        read_origin(manifest, summary);
     } catch (const std::exception& error) {
         summary.status = {.state = RunState::Failed, .diagnosis = Diagnosis{.text = error.what()}};
         summary.error = error.what();
         return summary;
     }
     try {
-        read_settings(run, summary);
+        read_settings(run, manifest, summary);
     } catch (const std::exception& error) {
         summary.error = error.what();  // the state is still known, and the run may be live
     }

@@ -13,6 +13,7 @@ struct WeightChange {
     std::string reward;  // its name
     double was = 0;
     double value = 0;
+    bool is_live = false;  // by `reins set`, and not by a resume or a fork
 };
 
 // Omits a change that a resume or a restart has recorded again for an earlier step.
@@ -20,5 +21,8 @@ std::vector<WeightChange> weight_changes(const RunFolder& run);
 // `configured` is the result for a reward whose weight never changed.
 double weight_at(const std::vector<WeightChange>& changes, const std::string& reward, int step,
                  double configured);
+
+// `config` with the weights of `step`. A checkpoint may already hold one that was set for the step after it.
+Json with_weights_at(Json config, const std::vector<WeightChange>& changes, int step);
 
 }  // namespace reins

@@ -27,10 +27,13 @@ public:
 
     StepResult operator()(int step, TrainerState& state, Updates& updates) {
         std::vector<Experience> samples;
-        const std::vector<RolloutResult> rounds = roll_out_rounds(step, state.prompts_used, samples);
+        // If a reward fails, the state is saved, and must still be that of the last complete step.
+        int64_t position = state.prompts_used;
+        const std::vector<RolloutResult> rounds = roll_out_rounds(step, position, samples);
         const std::vector<std::string> warnings =
             check_step_scores(samples, config_, config_.batch.samples_per_prompt);
         const int groups = samples.back().group + 1;
+        state.prompts_used = position;
 
         heartbeat::enter_phase("update");
         Stopwatch updating;
