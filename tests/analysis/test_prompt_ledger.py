@@ -151,3 +151,16 @@ def test_the_service_follows_a_run_that_grows_and_is_rolled_back(run, service):
     assert [(visit["step"], visit["samples"]) for visit in prompt["history"]] == [(2, 4), (4, 3)]
     (run / "samples.jsonl").write_bytes(before)
     assert learned() == [2]
+
+
+def test_a_higher_weight_is_not_learning(tmp_path):
+    records = visits([[[1, 1], [1, 1]], [[0, 0], [1, 1]]])
+    for record in records:
+        record["rewards"] = {"quality": record["reward"]}
+        record["reward"] *= record["step"]
+    run = run_of(tmp_path / "run", records)
+    edit(run / "config.json", lambda config: config["rewards"][0].update(weight=2))
+    change = {"time": 0, "step": 2, "type": "change", "text": "", "reward": "quality", "was": 1, "value": 2}
+    with (run / "events.jsonl").open("ab") as events:
+        events.write(as_lines([change]))
+    assert classes(run) == ["always_solved", "learned"]

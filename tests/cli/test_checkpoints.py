@@ -139,3 +139,21 @@ def test_a_live_run_keeps_the_checkpoint_that_it_would_recover_from(live):
     reins("resume", run.folder)
     reins("stop", run.folder)
     assert [event["pruned"] for event in run.events("info") if "pruned" in event] == [earlier]
+
+
+def test_after_a_live_change_of_weight_the_best_has_the_new_weight(live):
+    rewards = [{"name": "size", "type": "length", "unit": "tokens", "weight": 100}]
+    run = live(**SMALL, **{"rewards": rewards, "eval.every": 1})
+    reins("pause", run.folder)
+    before = run.status()["step"]
+    reins("set", run.folder, "rewards.size.weight=1")
+    reins("checkpoint", run.folder)
+    reins("resume", run.folder)
+    run.wait_for(lambda status: status["step"] > before)
+    reins("stop", run.folder)
+    last = run.status()["step"]
+    recorded = run.metrics(before)["eval/reward/mean"]
+    assert recorded > run.metrics(last)["eval/reward/mean"]
+    assert json.loads(reins("fork", f"{run.folder}@best", "--plan").stdout)["step"] > before
+    (again,) = printed_rows(reins("eval", f"{run.folder}@{before}"))
+    assert again["eval/reward/mean"] == pytest.approx(recorded)

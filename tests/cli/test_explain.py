@@ -193,3 +193,14 @@ def test_ending_the_command_ends_its_ranks(run, number):
     assert process.returncode != 0
     wait_until(lambda: not any(map(is_alive, ranks)))
     assert not (run.folder.parent / "cache" / "reins" / "explanations").exists()
+
+
+def test_the_oldest_kept_results_make_room(run):
+    kept = run.folder.parent / "cache" / "reins" / "explanations"
+    kept.mkdir(parents=True)
+    for age, name in enumerate(("newer", "older")):
+        (kept / name).touch()
+        os.truncate(kept / name, 600 << 20)  # sparse
+        os.utime(kept / name, (0, 100 - age))
+    explain_command(run, 3)
+    assert plan(run, 3)["kept"] and (kept / "newer").exists() and not (kept / "older").exists()

@@ -106,3 +106,30 @@ def test_only_an_html_file_is_written(sweep, tmp_path):
     assert (run.folder / "config.json").read_text() == before
     assert "no folder" in reins("report", run.folder, "--out", tmp_path / "a" / "r.html", expect=2).stderr
     assert "No run" in reins("report", "--out", tmp_path / "r.html", expect=2).stderr
+
+
+def test_a_secret_that_an_earlier_release_stored_is_not_shown(sweep, tmp_path):
+    run = copy_of(sweep[0.01, 1], tmp_path)
+    config = run.json("config.json")
+    config["rewards"] += [
+        {"name": "a", "type": "http", "url": "https://me:made-up-1@example.invalid/"},
+        {"name": "b", "type": "python", "file": "/b.py", "arguments": {"api_key": "made-up-2"}},
+    ]
+    (run.folder / "config.json").write_text(json.dumps(config))
+    reins("report", run.folder, "--out", tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert "made-up" not in page and page.count("(has a secret)") == 2
+
+
+def test_a_checkpoint_is_reported_as_of_its_step_and_other_eval_rows_are_flagged(sweep, tmp_path):
+    settings = ONE_THREAD | {"steps": 2, "eval.every": 1, "checkpoint.every": 1, "batch.prompts": 4}
+    run = Run(tmp_path / "other").train(settings)
+    with open_report(tmp_path, f"{run.folder}@1", run.folder, sweep[0.01, 1].folder) as page:
+        rows = page.table("results")
+        assert [row["Run"] for row in rows[:2]] == ["other@1", "other"]
+        assert [float(row["Eval reward"]) for row in rows[:2]] == pytest.approx(
+            [run.metrics(step)["eval/reward/mean"] for step in (1, 2)], rel=1e-3
+        )
+        assert page.each("#results td small") == ["eval setup 1", "eval setup 1", "eval setup 2"]
+        tips = page.each('[data-metric="grad/norm"] circle title')
+        assert sum(tip.startswith("other@1") for tip in tips) == 1

@@ -143,8 +143,34 @@ def test_a_damaged_or_foreign_folder_is_one_entry_with_its_cause(write_run):
     (runs / "photos").mkdir()
     (runs / ".hidden").mkdir()
     reins("remember", write_run("project/inner"))
-    errors = {name: run.get("error", "") for name, run in listed().items()}
+    assert listed().keys() == {"good", "inner", "torn", "newer"}
+    assert "photos: This folder is not a run" in reins("list").stderr
+    summaries = [run["summary"] for run in json.loads(reins("poll").stdout)]
+    errors = {Path(run["run"]).name: run.get("error", "") for run in summaries}
     causes = {"torn": "not valid JSON", "newer": "format 99", "half": "no manifest", "photos": "not a run"}
     assert errors.keys() == causes.keys() | {"good", "inner"}
     assert all(cause in errors[name] for name, cause in causes.items())
     assert errors["good"] == errors["inner"] == ""
+
+
+def test_a_poll_sends_only_the_runs_that_changed(write_run):
+    for name in "abc":
+        write_run(name, [1])
+    stamps = [run["stamp"] for run in json.loads(reins("poll").stdout)]
+    reins("tag", "b", "new")
+    a, b, c = json.loads(reins("poll", *stamps).stdout)
+    assert (a, c) == ({"stamp": stamps[0]}, {"stamp": stamps[2]})
+    assert b["summary"]["tags"] == ["new"]
+
+
+def test_runs_have_one_eval_setup_unless_their_rewards_or_eval_rows_differ(write_run):
+    def setup(name, rows="1", source="1", weight=1, lr=1):
+        reward = {"name": "r", "type": "python", "file": f"/{name}.py", "weight": weight}
+        config = {"data": {"eval": f"/{name}.txt"}, "rewards": [reward], "optimizer": {"lr": lr}}
+        manifest = {"data": {"eval": {"sha256": rows}}, "reward_sources": {"r": {"sha256": source}}}
+        (write_run(name, [1], config) / "manifest.json").write_text(json.dumps({"format": 1} | manifest))
+        return listed()[name]["eval"]["setup"]
+
+    first = setup("a")
+    assert setup("b", weight=1.0, lr=2) == first
+    assert first not in (setup("c", rows="2"), setup("d", source="2"), setup("e", weight=2))

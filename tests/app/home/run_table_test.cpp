@@ -78,6 +78,14 @@ private slots:
             QStringList({"", "", "★"}));
     }
 
+    void only_runs_with_the_same_eval_setup_compete_for_a_star() {
+        std::vector runs{scored("a", "1", 1), scored("b", "2", 2), scored("c", "3", 99)};
+        runs[2].eval_setup = "other";
+        QCOMPARE(cells(build_run_table(runs, {}, {}), "@best"), QStringList({"", "★", ""}));
+        QCOMPARE(cells(build_run_table(runs, {}, {.group_by = "optimizer.lr"}), "@best"),
+                 QStringList({"", "★", ""}));
+    }
+
     // 2, 4 and 9 have the mean 5, and the sample standard deviation √13 = 3.6.
     void a_group_has_the_mean_and_sample_standard_deviation_of_its_runs() {
         std::vector runs{scored("a", "1", 2), scored("b", "1", 4), scored("c", "1", 9), scored("d", "1", 0),

@@ -167,3 +167,22 @@ def test_a_download_that_cannot_fit_does_not_begin(link, tmp_path):
 def test_an_unreachable_host_is_reported_at_once(link):
     assert "cannot be reached" in link.download("a", faults=[{"down": True}], expect=3).stderr
     assert "--host" in reins("download", "a", expect=2).stderr
+
+
+def test_a_run_in_a_private_folder_stays_private_and_its_report_is_written_here(
+    link, far, tmp_path, monkeypatch
+):
+    run = shutil.copytree(far.folder, tmp_path / "home" / "run")
+    run.chmod(0o755)
+    run.parent.chmod(0o700)
+    (run / "linked").symlink_to(run / "config.json")
+    assert "linked is a link" in link.download(run, "--out", tmp_path / "copy").stderr
+    assert (tmp_path / "copy").stat().st_mode & 0o077 == 0
+
+    # The host has another working folder, so a relative name shows which machine wrote the file.
+    link.program("reins", f'cd "$LINK/home" && exec "{REINS}" "$@"')
+    monkeypatch.chdir(tmp_path)
+    page = Path("r.html")
+    reins("--host", "box", "report", f"{run}@1", "--out", page)
+    assert "run@1" in page.read_text() and page.stat().st_mode & 0o077 == 0
+    assert "no run at" in reins("--host", "box", "report", "absent", "--out", page, expect=2).stderr

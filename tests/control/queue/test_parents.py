@@ -56,7 +56,7 @@ def test_sft_a_reward_model_and_ppo_are_queued_at_once(queue, live, tmp_path):
 
 def test_a_child_is_checked_against_what_its_parent_will_be(idle_ranks, queue, tmp_path):
     hold_cpu(tmp_path)
-    queue.add("policy")
+    queue.add("policy", {"steps": 4, "checkpoint.every": 2})
     add_reward_model(queue, tmp_path, "builtin:tiny")
     for settings, reported in [
         ({"policy.model": "policy", "policy.trainable_layers": 99}, "The model has only"),
@@ -64,7 +64,8 @@ def test_a_child_is_checked_against_what_its_parent_will_be(idle_ranks, queue, t
         ({"rewards": [{"type": "classifier", "model": "policy"}]}, "rewards[0].model: The run queue:policy"),
         ({"policy.adapter": "policy"}, "not an adapter"),
         ({"policy.model": "policy@best"}, "has no eval data"),
-        ({"policy.model": "policy@2"}, "only 1 step"),
+        ({"policy.model": "policy@6"}, "only 4 steps"),
+        ({"policy.model": "policy@3"}, "will save no checkpoint of step 3"),
         ({"policy.model": "queue:other"}, 'no entry "other"'),
     ]:
         assert reported in queue.add("child", settings, expect=2).stderr
@@ -104,17 +105,19 @@ def test_a_child_of_a_live_run_blocks_no_other_entry_and_fails_if_that_run_is_st
 
 
 @pytest.mark.slow
-def test_an_older_run_of_the_same_name_is_not_taken(queue, live):
+def test_a_name_means_its_latest_entry_unless_it_is_a_runs_folder(queue, live):
     queue.add("sft")
     older = queue.started("sft")
     older.wait_for(lambda status: status["state"] == "finished")
-    shutil.copytree(older.folder, older.folder.with_name("sft"))
     live(**IN_THE_WAY)
     queue.add("sft")
     assert "This is the latest, sft-2" in queue.add("new", {"policy.model": "sft"}).stderr
     assert queue.entries()["new"]["waits_for"] == "sft-2 to finish"
     assert "the earlier of the entries" in queue.add("old", {"policy.model": "queue:sft"}).stderr
     assert queue.stored("old")["config"]["policy"]["model"] == str(older.folder)
+    shutil.copytree(older.folder, older.folder.with_name("sft-2"))
+    assert "The folder is used" in queue.add("folder", {"policy.model": "sft-2"}).stderr
+    assert "parents" not in queue.stored("folder")
 
 
 def test_an_entry_of_the_last_release_can_be_a_parent(idle_ranks, queue, tmp_path):
@@ -126,3 +129,20 @@ def test_an_entry_of_the_last_release_can_be_a_parent(idle_ranks, queue, tmp_pat
     (tmp_path / "entry").replace(file)
     queue.add("child", {"policy.model": "old"})
     assert [entry["state"] for entry in queue.entries().values()] == ["waiting"] * 2
+
+
+@pytest.mark.slow
+def test_what_a_waiting_child_needs_is_not_pruned_deleted_or_trashed(queue, live):
+    blocker = live(**IN_THE_WAY)
+    reins("pause", blocker.folder)
+    small = {"batch.prompts": 4, "devices.ranks": 1, "devices.threads": 1}
+    parent = live(**small, **{"checkpoint.every": 1, "checkpoint.keep": 1})
+    reins("pause", parent.folder)
+    needed = parent.status()["step"] + 1
+    queue.add("child", WHOLE_CPU | {"policy.model": f"{parent.folder}@{needed}"})
+    reins("resume", parent.folder)
+    parent.wait_for(lambda status: status["checkpoint_step"] > needed + 1)
+    reins("stop", parent.folder)
+    assert parent.checkpoint(needed).exists() and not parent.checkpoint(needed + 1).exists()
+    assert "queued run child" in reins("delete-checkpoint", f"{parent.folder}@{needed}", expect=2).stderr
+    assert "queued run child" in reins("trash", parent.folder, expect=2).stderr
