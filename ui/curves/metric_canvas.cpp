@@ -15,9 +15,9 @@ namespace {
 // With more runs than this, overlaid runs get thin lines, and their raw values are merged into one band.
 constexpr size_t kMaxDetailedRuns = 5;
 // The thin lines of a plot share these, so that many runs neither clutter it nor slow it down.
-constexpr size_t kSharedColumns = 3000;
+constexpr size_t kSharedColumns = 2000;
 constexpr size_t kSharedLineMarkers = 30;
-constexpr size_t kSharedEvalMarkers = 250;
+constexpr size_t kSharedEvalMarkers = 100;
 
 // Calls `visit` with each slice of the mean and the deviation at that slice.
 template <typename Visit>

@@ -76,9 +76,9 @@ constexpr int kMarkerSpriteSize = 16;
 
 // Copying a marker's pixels is many times faster than rasterizing its outline.
 QPixmap marker_sprite(const Marker& marker, double ratio) {
-    const QString key =
-        QString::asprintf("marker %d %g %x %x %g", static_cast<int>(marker.shape), marker.scale,
-                          marker.color.rgb(), marker.hollow ? colors().surface.rgb() : 0, ratio);
+    const QString key = "marker " + QString::number(qHashMulti(
+                                        0, static_cast<int>(marker.shape), marker.scale, marker.color.rgb(),
+                                        marker.hollow ? colors().surface.rgb() : 0, ratio));
     QPixmap sprite;
     if (QPixmapCache::find(key, &sprite)) return sprite;
     sprite = QPixmap(QSize(kMarkerSpriteSize, kMarkerSpriteSize) * ratio);
@@ -102,7 +102,8 @@ void draw_line(QPainter& painter, const PixelSpans& line, const Stroke& stroke) 
         painter.setPen(QPen(stroke.color, width));
         if (is_raster && is_dense_noise(part)) return draw_as_bars(painter, part, stroke);
         const QPolygonF points = zigzag(part);
-        painter.setRenderHint(QPainter::Antialiasing, width > 0 || !is_high_dpi(painter));
+        const bool is_halo = stroke.color == colors().surface;
+        painter.setRenderHint(QPainter::Antialiasing, !is_halo && (width > 0 || !is_high_dpi(painter)));
         const bool dashed = stroke.dashed && (width == 0 || points.size() <= max_dashed);
         if (is_raster && width > 0 && !dashed && points.size() > max_joined) {
             // Separate segments with square caps bypass the stroker.
