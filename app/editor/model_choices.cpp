@@ -7,6 +7,7 @@
 #include "app/backend/background.h"
 #include "app/backend/document_fields.h"
 #include "app/editor/finished_runs.h"
+#include "app/run/run_description.h"
 #include "app/widgets/formatting.h"
 #include "schema/specs/algorithm_spec.h"
 
@@ -52,9 +53,9 @@ std::vector<ModelChoice> choices_of_runs(const std::vector<FinishedRun>& runs) {
     std::vector<ModelChoice> choices;
     choices.reserve(runs.size());
     for (const FinishedRun& run : runs) {
-        choices.push_back({qt(run.name()) + "  ·  " + qt(run.algorithm) +
-                               (run.has_adapter ? " with LoRA" : "") + " on " +
-                               qt(run.model).section('/', -1),
+        choices.push_back({one_line(qt(run.title.empty() ? run.name() : run.title)) + "  ·  " +
+                               qt(run.algorithm) + (run.has_adapter ? " with LoRA" : "") + " on " +
+                               short_model_name(qt(run.model)),
                            qt(run.folder)});
     }
     return choices;

@@ -79,10 +79,12 @@ std::vector<RunColumn> setting_columns(const RunPointers& runs, const QMap<QStri
         // Copies of a file in different folders would fill a column with one name.
         const QSet<QString>& values = seen[key].values;
         const QString first = setting_cell(*values.begin()).text;
-        const bool is_shown =
-            shown < kDefaultSettingColumns && std::ranges::any_of(values, [&](const QString& value) {
-                return setting_cell(value).text != first;
-            });
+        // Eval data differs whenever the training data does.
+        const bool is_implied = key == "data.eval" && keys.contains("data.train");
+        const bool is_shown = shown < kDefaultSettingColumns && !is_implied &&
+                              std::ranges::any_of(values, [&](const QString& value) {
+                                  return setting_cell(value).text != first;
+                              });
         shown += is_shown ? 1 : 0;
         columns.push_back({ColumnKind::Setting, key, short_setting_name(key, keys), is_shown});
     }
@@ -165,6 +167,7 @@ std::vector<RunColumn> run_columns(const RunPointers& runs, const QMap<QString, 
     std::vector<RunColumn> columns = {
         {ColumnKind::Best, "@best", ""},
         {ColumnKind::Name, "@name", "Run"},
+        {ColumnKind::State, "@state", "State"},
         {ColumnKind::Host, "@host", "Host", any([](const ListedRun& run) { return !run.host.is_local(); })},
         {ColumnKind::Model, "@model", "Model"}};
     std::ranges::copy(setting_columns(runs, choices), std::back_inserter(columns));
@@ -177,7 +180,6 @@ std::vector<RunColumn> run_columns(const RunPointers& runs, const QMap<QString, 
           any([](const ListedRun& run) { return run.status.loss.has_value(); })},
          {ColumnKind::Kl, "@kl", "KL", any([](const ListedRun& run) { return run.status.kl.has_value(); })},
          {ColumnKind::Step, "@step", "Step"},
-         {ColumnKind::State, "@state", "State"},
          {ColumnKind::Started, "@started", "Started"},
          {ColumnKind::Tags, "@tags", "Tags", any([](const ListedRun& run) { return !run.tags.isEmpty(); })},
          {ColumnKind::Sweep, "@sweep", "Sweep", false},

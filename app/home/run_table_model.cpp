@@ -93,8 +93,7 @@ QVariant RunTableModel::data(const QModelIndex& index, int role) const {
     const RunRow& row = table_.rows.at(index.row());
     const RunColumn& column = table_.columns.at(index.column());
     const RunCell& cell = row.cells.at(index.column());
-    const bool is_message =
-        !row.message.isEmpty() && index.column() == kMessageColumn && column.kind != RunColumn::Kind::State;
+    const bool is_message = !row.message.isEmpty() && index.column() == kMessageColumn;
     if (role == Qt::DisplayRole) return is_message ? one_line(row.message) : cell.text;
     if (role == Qt::ToolTipRole) return cell_tooltip(is_message ? row.message : cell.tip);
     return role == Qt::TextAlignmentRole && !is_message ? column_alignment(column) : QVariant();

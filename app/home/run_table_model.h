@@ -23,7 +23,7 @@ public:
     // -1 if that column is not shown.
     int column_of(const QString& key) const;
     // The first of the columns that a row's message covers. They end before the state.
-    static constexpr int kMessageColumn = 2;
+    static constexpr int kMessageColumn = 3;
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;

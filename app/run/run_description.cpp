@@ -28,6 +28,10 @@ QString describe_data(const Json& train) {
 }  // namespace
 
 QString short_model_name(const QString& model) {
+    // A run that another one starts from is exported inside its own folder.
+    static const QRegularExpression exported(R"(([^/]+)/exports/step-0*(\d+)(-[^/]*)?/?$)");
+    if (const QRegularExpressionMatch run = exported.match(model); run.hasMatch())
+        return run.captured(1) + '@' + run.captured(2);
     return model.section('/', -1, -1, QString::SectionSkipEmpty);
 }
 

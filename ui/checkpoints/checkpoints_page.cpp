@@ -171,11 +171,10 @@ void CheckpointsPage::show_list() {
         const std::unique_ptr<app::CellTable> old(checkpoints_);
         checkpoints_ = new app::CellTable(columns, std::bind_front(&CheckpointsPage::cell, this), this);
         table_->setModel(checkpoints_);
-        table_->horizontalHeader()->setMinimumSectionSize(96);
-        table_->horizontalHeader()->setSectionResizeMode(QHeaderView::Stretch);
-        table_->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Interactive);
-        table_->horizontalHeader()->resizeSection(
-            0, fontMetrics().horizontalAdvance("Step 10000 (best, latest, pinned)") + 16);
+        table_->horizontalHeader()->setMinimumSectionSize(72);
+        table_->horizontalHeader()->setResizeContentsPrecision(0);  // only the visible rows are measured
+        table_->horizontalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
+        table_->horizontalHeader()->setStretchLastSection(true);
         connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
                 [this](const QModelIndex& index) {
                     if (index.isValid()) selected_step_ = list_.all().at(index.row()).step;

@@ -26,16 +26,17 @@ ExplainWindow::ExplainWindow(app::AttachedRun& run, int step, QWidget* owner)
       results_(new NoticeStack(view_)) {
     step_->setObjectName("explained step");
     step_->setAccessibleName("Step");
-    step_->setKeyboardTracking(false);
     step_->setButtonSymbols(QAbstractSpinBox::NoButtons);
     step_->setFixedWidth(84);
+    // The range only grows: a rewind of the run must not move the chosen step.
+    step_->setRange(1, std::max(1, step));
     const auto follow_run = [this, &run] {
-        step_->setRange(1, std::max(1, run.history().last_step().value_or(1)));
+        step_->setMaximum(std::max(step_->maximum(), run.history().last_step().value_or(1)));
     };
     follow_run();
     step_->setValue(step);
     start_->setObjectName("explain");
-    start_->setToolTip("Ctrl+Enter");
+    start_->setToolTip("Enter");
     start_->setMinimumWidth(92);
     progress_->setTextVisible(false);
     progress_->setAccessibleName("Replayed steps");
@@ -52,9 +53,16 @@ ExplainWindow::ExplainWindow(app::AttachedRun& run, int step, QWidget* owner)
     auto* shortcut = new QShortcut(this);
     shortcut->setKeys({QKeySequence("Ctrl+Return"), QKeySequence("Ctrl+Enter")});
     connect(shortcut, &QShortcut::activated, start_, &QPushButton::click);
+    auto* enter = new QShortcut(step_);
+    enter->setKeys({QKeySequence(Qt::Key_Return), QKeySequence(Qt::Key_Enter)});
+    enter->setContext(Qt::WidgetWithChildrenShortcut);
+    connect(enter, &QShortcut::activated, this, [this] {
+        if (explainer_->state() != app::StepExplainer::State::Replaying) start_->click();
+    });
     connect(&run, &app::AttachedRun::records_added, this, follow_run);
     connect(step_, &QSpinBox::valueChanged, explainer_, &app::StepExplainer::plan);
     connect(start_, &QPushButton::clicked, this, [this] {
+        step_->interpretText();  // an emptied field shows its step again
         explainer_->state() == app::StepExplainer::State::Replaying ? explainer_->cancel()
                                                                     : explainer_->start();
     });
@@ -97,7 +105,9 @@ void ExplainWindow::show_state() {
             return results_->show_notice("The replay failed", explainer_->error());
         case Explained:
             results_->show_content();
-            return view_->show_explanation(explainer_->explanation());
+            view_->show_explanation(explainer_->explanation());
+            // A kept result may appear after the first digit of another step.
+            if (!plan.kept || !step_->hasFocus()) view_->setFocus();
     }
 }
 

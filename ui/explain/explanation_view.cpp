@@ -146,7 +146,8 @@ QWidget* ExplanationView::make_shares() {
         {{"Gradient share"}, {"Prompt"}, {"Row", true}},
         [this](int row, int column) {
             const PromptShare& prompt = explanation_->prompts.at(row);
-            return column == 0   ? app::format_share(prompt.share)
+            return column == 0
+                       ? is_in_first_update(*explanation_, prompt) ? app::format_share(prompt.share) : "later"
                    : column == 1 ? app::qt(prompt.prompt)
                                  : QString::number(prompt.row);
         },
@@ -165,6 +166,7 @@ QWidget* ExplanationView::make_shares() {
                                         [this](int row) { return explanation_->prompts.at(row).share; }));
     tables_->addWidget(make_share_table("Shares by reward", terms,
                                         [this](int row) { return explanation_->terms.at(row).share; }));
+    setFocusProxy(table(BySample));
     table(ByReward)->setSelectionMode(QAbstractItemView::NoSelection);
     for (const Tab tab : {BySample, ByPrompt}) {
         table(tab)->setSelectionMode(QAbstractItemView::ExtendedSelection);
@@ -174,6 +176,7 @@ QWidget* ExplanationView::make_shares() {
     }
     connect(tabs_, &QTabBar::currentChanged, this, [this](int tab) {
         tables_->setCurrentIndex(tab);
+        setFocusProxy(tables_->currentWidget());
         show_selection();
     });
     auto* shares = new QWidget;
@@ -209,6 +212,7 @@ QWidget* ExplanationView::make_detail() {
     column->addWidget(prompt_, 1);
     column->addWidget(response_, 3);
     column->addWidget(token_bar_);
+    column->addWidget(token_bar_->readout());
     column->addLayout(actions);
     return detail;
 }
@@ -229,12 +233,18 @@ void ExplanationView::show_explanation(std::shared_ptr<const Explanation> explan
     table(BySample)->setColumnHidden(3, !any(&ExplainedSample::advantage));
     model(BySample)->set_title(4, any(&ExplainedSample::score_change) ? "Δ score" : "Δ log-prob");
     summary_->setText(summarize_explanation(*explanation_));
+    // Both tabs start on the prompt that the summary names. The top sample may be another's, as a pair's two
+    // shares largely cancel.
+    const auto first =
+        explanation_->prompts.empty()
+            ? samples.begin()
+            : std::ranges::find(samples, explanation_->prompts.front().group, &ExplainedSample::group);
     for (const Tab tab : {BySample, ByPrompt}) {
         table(tab)->selectionModel()->setCurrentIndex(
-            model(tab)->index(0, 0), QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+            model(tab)->index(tab == BySample ? static_cast<int>(first - samples.begin()) : 0, 0),
+            QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
     }
     show_selection();
-    tables_->currentWidget()->setFocus();
 }
 
 const ExplainedSample* ExplanationView::current_sample() const {

@@ -1,19 +1,42 @@
 #include "ui/home/run_table_actions.h"
 
 #include <QAction>
+#include <QDialog>
 #include <QMenu>
 #include <algorithm>
 #include <utility>
 
 #include "app/compare/group_comparison.h"
 #include "app/home/run_table_model.h"
+#include "app/widgets/formatting.h"
 #include "app/window/run_list.h"
 #include "ui/home/run_table_view.h"
 #include "ui/hosts/download_dialog.h"
 #include "ui/report/report_dialog.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/confirmation.h"
 #include "ui/window/run_list_actions.h"
 
 namespace reins::ui {
+namespace {
+
+void ask_to_unqueue(QWidget* parent, app::RunQueue& queue, const std::vector<app::QueuedRun>& entries) {
+    if (entries.empty()) return;
+    const Confirmation parts = make_confirmation(parent, "Remove from the queue", "Remove");
+    const QString subject = entries.size() == 1 ? "“" + app::one_line(entries.front().name) + "”"
+                                                : app::counted(std::ssize(entries), "run");
+    parts.body->addWidget(make_paragraph("Remove " + subject + " from the queue?", "heading"));
+    parts.body->addWidget(make_paragraph("This cannot be undone. A run that waits for a removed one fails."));
+    QObject::connect(parts.confirm, &QPushButton::clicked, parts.dialog, &QDialog::accept);
+    QObject::connect(parts.dialog, &QDialog::accepted, &queue, [&queue, entries] {
+        for (const app::QueuedRun& entry : entries) queue.remove(entry.name, entry.host);
+    });
+    parts.cancel->setDefault(true);
+    parts.dialog->open();
+    parts.cancel->setFocus();
+}
+
+}  // namespace
 
 RunTableActions::RunTableActions(app::RunList& runs, app::RunQueue& queue, const app::RunTableModel& model,
                                  RunTableView& view)
@@ -44,14 +67,14 @@ RunTableActions::RunTableActions(app::RunList& runs, app::RunQueue& queue, const
                   on_run([this](const app::ListedRun& run) { list_actions_->forget(run); }));
     trash_ = add("trash table run", "Move to the &trash…", "Del",
                  on_run([this](const app::ListedRun& run) { list_actions_->ask_to_trash(run); }));
-    unqueue = add("unqueue runs", "Remove from the &queue", "", [this, &queue] {
+    unqueue = add("unqueue runs", "Remove from the &queue…", "", [this, &queue] {
         std::vector<app::QueuedRun> entries;
         for (const app::RunRow* row : view_.selected_rows()) {
             for (const app::QueuedRun& entry : row->queued) {
                 if (std::ranges::count(entries, entry) == 0) entries.push_back(entry);
             }
         }
-        for (const app::QueuedRun& entry : entries) queue.remove(entry.name, entry.host);
+        ask_to_unqueue(&view_, queue, entries);
     });
 
     view.setContextMenuPolicy(Qt::CustomContextMenu);

@@ -155,7 +155,7 @@ void RunTableView::remember_selection() {
 }
 
 void RunTableView::restore_selection() {
-    const int message_columns = model_.column_of("@state") - app::RunTableModel::kMessageColumn;
+    const int message_columns = model_.columnCount() - app::RunTableModel::kMessageColumn;
     QItemSelection selection;
     clearSpans();
     for (int i = 0; i < model_.rowCount(); ++i) {

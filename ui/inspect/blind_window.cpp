@@ -210,13 +210,14 @@ void BlindWindow::show_result(bool is_final) {
         is_final ? "Choose other pairs above, or use the file as the training data of reward_model or dpo."
                  : "Press R to continue.";
     if (result.total() == 0) {
-        return notice_->show_notice(is_final ? "No pair is left" : "No result yet",
-                                    QString("A pair is two different responses to one prompt that you have "
-                                            "not judged yet. A win rate needs choices between %1. ")
-                                            .arg(!other.empty() ? "these two runs"
-                                                 : by_step      ? "two steps"
-                                                                : "responses with different rewards") +
-                                        next);
+        return notice_->show_notice(
+            is_final ? "No pair is left" : "No result yet",
+            QString("A pair is two different responses to one prompt that you have "
+                    "not judged yet. A win rate needs choices between %1. ")
+                    .arg(!other.empty() ? "these two runs, so they need eval prompts in common"
+                         : by_step      ? "two steps"
+                                        : "responses with different rewards") +
+                next);
     }
     const auto as_percent = [](double fraction) { return QString::number(100 * fraction, 'f', 0) + '%'; };
     const app::Interval interval = app::wilson_interval(result);

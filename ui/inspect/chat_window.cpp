@@ -2,6 +2,7 @@
 
 #include <QCheckBox>
 #include <QGridLayout>
+#include <QKeyEvent>
 #include <QLineEdit>
 #include <QScrollArea>
 #include <QScrollBar>
@@ -100,6 +101,14 @@ ChatWindow::ChatWindow(app::AttachedRun& run, QWidget* owner, std::optional<int>
     show_state();
 }
 
+bool ChatWindow::eventFilter(QObject* watched, QEvent* event) {
+    const auto* key = event->type() == QEvent::KeyPress ? static_cast<QKeyEvent*>(event) : nullptr;
+    if (watched != prompt_ || key == nullptr || !key->matches(QKeySequence::InsertParagraphSeparator))
+        return InspectWindow::eventFilter(watched, event);
+    if (!trial_->is_busy()) send_->click();
+    return true;
+}
+
 QLayout* ChatWindow::make_settings() {
     checkpoint_->setObjectName("chat checkpoint");
     checkpoint_->setAccessibleName("Checkpoint");
@@ -133,8 +142,9 @@ QLayout* ChatWindow::make_settings() {
 QLayout* ChatWindow::make_composer() {
     prompt_->setObjectName("chat message");
     prompt_->setAccessibleName("Message");
+    prompt_->installEventFilter(this);
     send_->setObjectName("send");
-    send_->setToolTip("Ctrl+Enter");
+    send_->setToolTip("Enter");
     send_->setMinimumWidth(84);
     regenerate_->setObjectName("regenerate");
     regenerate_->setToolTip("Answer the last message again, with the settings above (Ctrl+R)");
@@ -269,8 +279,9 @@ void ChatWindow::show_state() {
     send_->setText(is_busy ? "Stop" : "Send");
     send_->setEnabled(is_busy || checkpoint_->count() > 0);
     for (QPushButton* button : {regenerate_, new_chat_}) button->setEnabled(!is_busy && !turns_.empty());
-    prompt_->setPlaceholderText(turns_.empty() ? "Type a prompt, or a chat as a JSON list of messages"
-                                               : "Type a follow-up");
+    prompt_->setPlaceholderText(turns_.empty()
+                                    ? "Type a prompt, or a JSON list of messages. Shift+Enter adds a line."
+                                    : "Type a follow-up");
     prompt_->viewport()->update();  // Qt does not repaint a placeholder that changes while shown
     state_->set_text(trial_->state() == State::Loading      ? "Loading the two models, and generating…"
                      : trial_->state() == State::Generating ? "Generating…"

@@ -30,6 +30,9 @@ public:
     static void open(app::AttachedRun& run, QWidget* owner, const app::SharedSample& start,
                      std::optional<int> step = {});
 
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
 private:
     ChatWindow(app::AttachedRun& run, QWidget* owner, std::optional<int> step);
     QLayout* make_settings();

@@ -99,10 +99,10 @@ QToolButton[role=flat]:hover { background: $border; }
 QToolButton[role=flat]:focus { border-color: $accent; }
 QCheckBox { spacing: 6px; }
 
-QLineEdit, QComboBox { background: $surface; border: 1px solid $edge; border-radius: 6px; min-height: 18px; }
-QLineEdit { padding: 5px 6px; }
+QLineEdit, QSpinBox, QComboBox { background: $surface; border: 1px solid $edge; border-radius: 6px; min-height: 18px; }
+QLineEdit, QSpinBox { padding: 5px 6px; }
 QComboBox { padding: 5px 26px 5px 8px; }
-QLineEdit:focus, QComboBox:focus { border-color: $accent; }
+QLineEdit:focus, QSpinBox:focus, QComboBox:focus { border-color: $accent; }
 QLineEdit[refused=true], QComboBox[refused=true] { border-color: $danger; }
 QLineEdit:disabled, QComboBox:disabled { background: transparent; border-color: $border; }
 QComboBox QAbstractItemView::item { padding: 4px 6px; }

@@ -74,6 +74,7 @@ TokenBar::TokenBar()
     QHBoxLayout* row = make_row(this);
     for (QWidget* part : std::initializer_list<QWidget*>{combo_, legend_, extreme_}) row->addWidget(part);
     row->addWidget(readout_, 1);
+    row->addStretch();
     setFixedHeight(30);
     connect(combo_, &QComboBox::activated, this, [this] {
         const QVariant chosen = combo_->currentData();
@@ -106,6 +107,10 @@ void TokenBar::set_texts(const QList<TokenText*>& texts) {
     combo_->setCurrentIndex(requested_ ? std::max(0, combo_->findData(static_cast<int>(*requested_)))
                                        : combo_->count() - 1);
     apply();
+}
+
+QWidget* TokenBar::readout() const {
+    return readout_;
 }
 
 void TokenBar::apply() {

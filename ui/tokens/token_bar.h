@@ -23,6 +23,8 @@ public:
 
     // Call this after each text has its response.
     void set_texts(const QList<TokenText*>& texts);
+    // The label with a token's values. A narrow pane may give it a line of its own.
+    QWidget* readout() const;
 
 private:
     void apply();

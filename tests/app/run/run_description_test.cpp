@@ -11,6 +11,11 @@ class RunDescriptionTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void a_model_that_a_run_exported_is_named_by_that_run_and_step() {
+        QCOMPARE(app::short_model_name("/runs/sft-1/exports/step-000120-77a20ee0"), "sft-1@120");
+        QCOMPARE(app::short_model_name("/models/exports/final"), "final");
+    }
+
     void the_data_is_named_by_its_dataset_file_or_folder() {
         const auto described = [](const Json& train) {
             return app::describe_training(

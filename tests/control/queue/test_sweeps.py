@@ -1,5 +1,6 @@
 """A sweep queues one run for each combination of its values."""
 
+import json
 import os
 
 import pytest
@@ -127,6 +128,16 @@ def test_a_sweeps_runs_have_their_values_as_titles_and_share_the_name_of_their_l
     assert [label["title"] for label in labels] == ["s-weight=1", "s-weight=0.5"] * 2
     first, second, third, fourth = (label["sweep"] for label in labels)
     assert first == second != third == fourth and first.startswith("s: weight, ")
+
+
+@pytest.mark.slow
+def test_a_fork_of_a_swept_run_keeps_a_readable_title(queue):
+    reins("train", "spike", "--set", "steps=1", "--set", "name=s-lr=0.01")
+    reins("fork", "s-lr=0.01", "--set", "steps=2")
+    assert [run["title"] for run in json.loads(reins("list", "--json").stdout)] == [
+        "s-lr=0.01",
+        "s-lr=0.01 #2",
+    ]
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@
 #include "tests/suite.h"
 #include "tests/ui/curves/plot_driver.h"
 #include "ui/editor/run_editor.h"
+#include "ui/explain/explanation_view.h"
 #include "ui/run/run_view.h"
 
 using namespace reins;
@@ -38,7 +39,9 @@ private slots:
         AWAIT(window.shows_text("the replay matches the record"));
 
         auto* step = window.visible<QSpinBox>("explained step");
-        step->setValue(1);
+        step->setFocus();
+        step->selectAll();
+        QTest::keyClick(step, Qt::Key_1);  // with no Enter, as before a click on Explain
         AWAIT(window.shows_text("Replays step 1 from the starting model"));
         step->setValue(3);
         AWAIT(window.shows_text("the replay matches the record"));
@@ -62,6 +65,22 @@ private slots:
         QVERIFY(window.click("explain step"));
         AWAIT(window.shows_text("Step 3 cannot be explained") && window.shows_text("samples.token_share"));
         QVERIFY(!window.click("explain"));
+    }
+
+    void the_prompt_that_the_summary_names_is_selected_and_later_prompts_have_no_share() {
+        ui::ExplanationView view;
+        view.show_explanation(std::make_shared<Explanation>(
+            Explanation{.prompts = {{.row = 64, .group = 1, .share = 0.8},
+                                    {.row = 131, .group = 0, .share = 0.2},
+                                    {.row = 7, .group = 2}},
+                        .samples = {{.row = 131, .group = 0, .gradient_share = 2},
+                                    {.row = 64, .group = 1, .gradient_share = 0.8},
+                                    {.row = 131, .group = 0, .gradient_share = -1.8},
+                                    {.row = 7, .group = 2, .in_first_update = false}}}));
+        QVERIFY(view.findChild<QLabel*>("explained sample")->text().endsWith("row 64"));
+        const QAbstractItemModel* prompts = view.findChild<QTableView*>("Shares by prompt")->model();
+        QCOMPARE(prompts->index(1, 0).data().toString(), "20.0%");
+        QCOMPARE(prompts->index(2, 0).data().toString(), "later");
     }
 
     void a_share_is_a_signed_percentage() {

@@ -25,7 +25,7 @@ private slots:
         const auto* send = window.visible<QAbstractButton>("send");
         AWAIT(send->isEnabled());
         QVERIFY(window.type("chat message", "Hello"));
-        QTest::keyClick(chat, Qt::Key_Return, Qt::ControlModifier);
+        QTest::keyClick(window.visible("chat message"), Qt::Key_Return);
         QCOMPARE(send->text(), "Stop");
         AWAIT_EQUAL(send->text(), "Send");
         QCOMPARE(chat->findChild<ui::Banner*>()->text(), "");

@@ -8,6 +8,7 @@
 #include "tests/app/written_run.h"
 #include "tests/suite.h"
 #include "tests/ui/editor/editor_window.h"
+#include "tests/ui/home/run_table_driver.h"
 
 using namespace reins;
 using namespace reins::test;
@@ -44,10 +45,17 @@ private slots:
         window.press(Qt::Key_N);
         AWAIT(entries().size() == 4);
         QVERIFY(entries().back().contains("seed=2") && entries().back().contains("steps=3"));
-        for (int left = 3; left >= 0; --left) {
+        for (int left = 3; left >= 2; --left) {
             QVERIFY(window.click(entries().back()));
             AWAIT(entries().size() == left);
         }
+        // The table's row stands for the whole queue, so it asks first.
+        QVERIFY(window.click("all runs"));
+        AWAIT(table_column(window, "@name").contains("Queued (2)"));
+        QVERIFY(click_table_row(window, "Queued (2)") && window.click("unqueue runs"));
+        AWAIT(window.shows_text("Remove 2 runs from the queue?"));
+        QVERIFY(window.click("confirm"));
+        AWAIT_EQUAL(table_column(window, "@name"), QStringList{"busy"});
         QCOMPARE(known_runs().size(), 1);
     }
 };

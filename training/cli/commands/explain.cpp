@@ -46,12 +46,16 @@ void print_explanation(const Explanation& explanation) {
     std::cout.flush();
 
     constexpr size_t max_prompts = 10;
-    std::cerr << fmt::format("Shares of step {}'s gradient, whose norm is {:.4g}\nBy reward and term:\n",
-                             explanation.step, explanation.gradient_norm);
+    std::cerr << fmt::format("Shares of step {}'s gradient, whose norm is {:.4g}{}\nBy reward and term:\n",
+                             explanation.step, explanation.gradient_norm,
+                             explanation.updates > 1 ? " in the first update" : "");
+    const auto percent = [](double share) { return std::abs(share) < 5e-4 ? 0.0 : 100 * share; };  // no -0.0
     for (const TermShare& term : explanation.terms)
-        std::cerr << fmt::format("{:9.1f}%  {}{}\n", 100 * term.share,
+        std::cerr << fmt::format("{:9.1f}%  {}{}\n", percent(term.share),
                                  term.kind == TermKind::Reward ? "reward " : "", term.name);
     std::vector<PromptShare> prompts = explanation.prompts;
+    std::erase_if(prompts,
+                  [&](const PromptShare& prompt) { return !is_in_first_update(explanation, prompt); });
     std::cerr << (prompts.size() > max_prompts
                       ? fmt::format("By prompt, the largest {} of {}:\n", max_prompts, prompts.size())
                       : "By prompt:\n");
@@ -59,14 +63,15 @@ void print_explanation(const Explanation& explanation) {
                              [](const PromptShare& prompt) { return std::abs(prompt.share); });
     prompts.resize(std::min(prompts.size(), max_prompts));
     for (const PromptShare& prompt : prompts)
-        std::cerr << fmt::format("{:9.1f}%  row {}: {}\n", 100 * prompt.share, prompt.row,
+        std::cerr << fmt::format("{:9.1f}%  row {}: {}\n", percent(prompt.share), prompt.row,
                                  quoted_start(prompt.prompt));
     for (const std::string& note : explanation.notes) std::cerr << "note: " << note << '\n';
     const ReplayCheck& check = explanation.check;
     std::cerr << (check.matches
                       ? fmt::format(
-                            "The replay matches the recorded loss, {:.4g}, and gradient norm, {:.4g}.\n",
-                            check.recorded_loss, check.recorded_grad_norm)
+                            "The replay matches the recorded loss, {:.4g}, and gradient norm, {:.4g}{}.\n",
+                            check.recorded_loss, check.recorded_grad_norm,
+                            explanation.updates > 1 ? ", which are means over the updates" : "")
                       : "warning: " + check.text + '\n');
 }
 

@@ -19,6 +19,7 @@
 #include "schema/hosts/python_sources.h"
 #include "schema/records/event_notes.h"
 #include "schema/run/lock_holder.h"
+#include "schema/run/run_summary.h"
 
 namespace reins {
 namespace {
@@ -35,6 +36,14 @@ fs::path make_numbered_folder(std::string name) {
         fs::path folder = runs_folder() / fmt::format("{}-{}", name.substr(0, longest), number);
         if (!fs::exists(fs::symlink_status(folder)) && fs::create_directory(folder)) return folder;
     }
+}
+
+// A name with a sweep's values, which a fork or a copy inherits, is unreadable as a folder's name.
+void keep_swept_name(const RunFolder& numbered, const std::string& name) {
+    if (name.find('=') == std::string::npos) return;
+    const std::string folder = numbered.root().filename().string();
+    const std::string number = folder.substr(folder.rfind('-') + 1);
+    write_label(numbered, {.title = number == "1" ? name : fmt::format("{} #{}", name, number)});
 }
 
 std::vector<fs::path> own_files(const RunFolder& run) {
@@ -115,6 +124,7 @@ PreparedRun in_new_folder(const std::optional<fs::path>& folder, RunPlan plan,
         if (const auto problem = new_run_folder_problem(run.root())) throw InputError({*problem});
         try {
             fill(prepared);
+            if (!folder) keep_swept_name(run, prepared.plan.config.at("name"));
         } catch (const std::exception&) {
             // None of these existed before, and any of them would block another attempt.
             std::error_code ignored;

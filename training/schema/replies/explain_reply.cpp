@@ -1,5 +1,7 @@
 #include "schema/replies/explain_reply.h"
 
+#include <algorithm>
+
 #include "schema/replies/field_list.h"
 
 namespace reins {
@@ -34,5 +36,11 @@ REINS_REPLY_FIELDS(Explanation, field("step", it.step), field("checkpoint", it.c
                    field("residual", it.residual), field("seconds", it.seconds), field("check", it.check),
                    field("notes", it.notes), field("terms", it.terms), field("prompts", it.prompts),
                    field("samples", it.samples))
+
+bool is_in_first_update(const Explanation& explanation, const PromptShare& prompt) {
+    return std::ranges::any_of(explanation.samples, [&](const ExplainedSample& sample) {
+        return sample.group == prompt.group && sample.in_first_update;
+    });
+}
 
 }  // namespace reins

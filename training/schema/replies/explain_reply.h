@@ -99,4 +99,7 @@ struct Explanation {
 };
 REINS_REPLY(Explanation);
 
+// If not, the prompt's share of 0 says nothing about it.
+bool is_in_first_update(const Explanation& explanation, const PromptShare& prompt);
+
 }  // namespace reins

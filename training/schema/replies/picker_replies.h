@@ -39,6 +39,7 @@ struct FinishedRun {
     std::string model;  // the model that it started from
     bool has_adapter = false;
     bool is_decoder = true;
+    std::string title;  // as in the run list; empty for a queue entry
 
     std::string name() const { return folder.substr(folder.rfind('/') + 1); }
 };

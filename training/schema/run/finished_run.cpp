@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 
+#include "schema/run/run_summary.h"
 #include "schema/specs/algorithm_spec.h"
 
 namespace reins {
@@ -31,7 +32,8 @@ FinishedRun describe_finished_run(const RunFolder& run) {
         .algorithm = algorithm,
         .model = policy.at("model").get<std::string>(),
         .has_adapter = !policy.value("lora", Json()).is_null() || !policy.value("adapter", Json()).is_null(),
-        .is_decoder = !algorithm_spec(algorithm).trains_reward_model || !trained_an_encoder(run)};
+        .is_decoder = !algorithm_spec(algorithm).trains_reward_model || !trained_an_encoder(run),
+        .title = display_name(run)};
 }
 
 std::vector<FinishedRun> describe_finished_runs() {
