@@ -3,6 +3,7 @@
 #include "app/backend/backend_call.h"
 #include "app/inspect/prompt_trial.h"
 #include "app/run/attached_run.h"
+#include "app/window/run_list.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/suite.h"
@@ -60,6 +61,40 @@ private slots:
         const WrittenRun written("far");
         QCOMPARE(call_reins("box", {"note", "--", written.path(), "--set=steps=5 was too few"}).status, 0);
         QCOMPARE(call_reins("box", {"note", written.path()}).output, "--set=steps=5 was too few");
+    }
+
+    void polls_keep_an_unchanged_run_and_work_on_an_older_host() {
+        const PrivateHome home;
+        const LoopbackHost host;
+        const WrittenRun written("far");
+        const RunFolder far(host.data() / "runs" / "far");
+        fs::create_directories(far.root());
+        for (const char* name : {"config.json", "manifest.json"})
+            fs::copy(fs::path(written.path().toStdString()) / name, far.file(name));
+        write_file_atomically(far.status(), R"({"name": "far", "state": "finished"})");
+        const fs::path older = host.data() / "older";
+        write_file_atomically(older, R"(#!/bin/sh
+echo '{"type": "reins-remote", "protocol": 2, "home": "/", "copies": "/", "resources": "/"}'
+read request
+echo '{"type": "ready"}'
+case "$request" in *poll*) exit 2;; esac
+echo '[{"run": "/runs/old", "name": "old", "state": "finished"}]'
+)");
+        fs::permissions(older, fs::perms::owner_all);
+        save_host({"box", program_path("reins")});
+        save_host({"older", older});
+
+        app::RunList runs;
+        int answers = 0;
+        int asked = 0;
+        for (const char* name : {"box", "box", "older"}) {
+            runs.refresh_host({name}, &runs,
+                              [&](const app::LinkState& link) { answers += link.is_up() ? 1 : 0; });
+            ++asked;
+            QTRY_COMPARE_WITH_TIMEOUT(answers, asked, kTimeoutMs);
+        }
+        QVERIFY(runs.known({{"box"}, far.root().c_str()}) != nullptr);
+        QVERIFY(runs.known({{"older"}, "/runs/old"}) != nullptr);
     }
 
     void a_host_that_cannot_be_used_says_what_to_do() {
