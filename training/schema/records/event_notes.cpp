@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "base/json/json_limits.h"
+
 namespace reins {
 namespace {
 
