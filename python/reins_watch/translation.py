@@ -59,13 +59,14 @@ def lora_of(model: Any) -> Record | None:
     """The LoRA adapter that a peft model trains, or None."""
     adapters = getattr(model, "peft_config", {})
     adapter = adapters.get("default") or next(iter(adapters.values()), None)
-    if not hasattr(adapter, "lora_alpha"):
+    if getattr(adapter, "peft_type", None) != "LORA":
         return None
-    targets = getattr(adapter, "target_modules", None) or []
-    return {
-        "rank": getattr(adapter, "r", None),
-        "alpha": getattr(adapter, "lora_alpha", None),
-        "targets": [targets] if isinstance(targets, str) else sorted(targets),
+    targets = getattr(adapter, "target_modules", None)
+    if isinstance(targets, str):  # a regular expression
+        targets = {name.rpartition(".")[2] for name in getattr(model, "targeted_module_names", [])}
+    lists = {"targets": targets, "modules_to_save": getattr(adapter, "modules_to_save", None)}
+    return {"rank": getattr(adapter, "r", None), "alpha": getattr(adapter, "lora_alpha", None)} | {
+        key: sorted(set(names)) for key, names in lists.items() if names
     }
 
 

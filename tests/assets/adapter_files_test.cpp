@@ -91,6 +91,12 @@ private slots:
         QCOMPARE(floats_of(files.tensors().at("base_model.model.score.weight")), Floats(1, trained.size()));
     }
 
+    void the_trained_copy_of_pythias_head_wins() {
+        const std::string trained = "embed_out.modules_to_save.default.weight";
+        const TensorFiles files = open_adapter({{trained, {1, 1}}, {"embed_out.weight", {1, 1}}});
+        QCOMPARE(floats_of(files.tensors().at("base_model.model.lm_head.weight")), Floats(1, trained.size()));
+    }
+
     void tensors_that_are_not_lora_pairs_are_refused() {
         VERIFY_REFUSED(open_adapter({{"wte.lora_embedding_A", {2, 3}}}), "LoRA on wte");
         VERIFY_REFUSED(open_adapter({{"lm_head.lora_A.weight", {2, 3}}}), "modules_to_save");

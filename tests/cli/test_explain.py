@@ -132,6 +132,17 @@ def test_a_step_without_a_usable_gradient_has_no_shares(tmp_path, settings, note
     assert not any(column(explanation, "gradient_share") + list(terms(explanation).values()))
 
 
+def test_a_gradient_of_rounding_errors_has_no_shares(tmp_path):
+    answers = [" is a joy", " drags"]
+    pairs = [{"prompt": "The film", "chosen": a, "rejected": b} for a, b in (answers, answers[::-1])]
+    settings = offline_job("dpo", tmp_path) | {"steps": 1, "policy.precision": "bfloat16"}
+    settings |= {"data": {"train": write_rows(tmp_path / "pairs.jsonl", pairs)}}
+    explanation = explain(Run(tmp_path / "run").train(settings | {"batch": {"prompts": 2, "micro": 1}}), 1)
+    assert explanation["gradient_norm"] > 0
+    assert "mostly rounding error" in explanation["notes"][0]
+    assert not any(column(explanation, "gradient_share"))
+
+
 def test_only_missing_tokens_that_the_replay_needs_are_refused(tmp_path):
     run = Run(tmp_path / "run").train(SMALL | {"steps": 2, "samples.token_share": 0.1})
     run.resume({"steps": 3, "samples.token_share": 1})
@@ -181,6 +192,27 @@ def test_a_replay_follows_live_changes_resumes_and_forks(live, tmp_path):
     )
     assert terms(from_start)["letters"] == 0
     assert terms(explain(fork, changed - 1))["letters"] != 0
+
+
+def test_a_replay_ignores_changes_that_were_rolled_back(tmp_path):
+    first = SMALL | {"steps": 1, "checkpoint.every": 1, "generation.temperature": 1, "rewards": [LETTERS]}
+    run = Run(tmp_path / "run").train(first)
+    run.resume({"steps": 2, "generation.temperature": 0.5})
+    run.resume({"steps": 3, "generation.temperature": 2})
+    for step in (2, 3):
+        shutil.rmtree(run.checkpoint(step))
+    run.resume({"steps": 2, "generation.temperature": 1})
+    assert explain(run, 2)["check"]["matches"]
+
+
+def test_a_changed_weight_stays_with_its_reward_when_the_rewards_are_reordered(tmp_path):
+    size = {"name": "size", "type": "length", "weight": 0.5}
+    run = Run(tmp_path / "run").train(SMALL | {"steps": 1, "rewards": [LETTERS, size]})
+    expected = terms(explain(run, 1))
+    run.resume({"steps": 2, "rewards": [size | {"weight": 3}, LETTERS]})
+    for folder in (run.checkpoint(1), tmp_path / "cache"):
+        shutil.rmtree(folder)
+    assert terms(explain(run, 1)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])

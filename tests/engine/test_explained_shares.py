@@ -207,6 +207,18 @@ def test_offline_shares_are_of_the_first_update(job, tmp_path, name):
         assert_token_changes(explanation, before, outputs())
 
 
+@pytest.mark.parametrize("name", ["grpo", "reinforce++"])
+def test_the_rewards_have_the_whole_gradient_when_scores_are_clipped(job, tmp_path, name):
+    settings = settings_for("grpo", job, tmp_path) | QUICK | {"rewards": REWARDS, "steps": 1}
+    settings["algorithm"] = {"name": name, "kl": {"coef": 0}, "score": {"clip": 1}}
+    run = Run(tmp_path / "run").train(settings)
+    rewards = [sample["reward"] for sample in run.samples(1)]
+    assert min(rewards) < 1 < max(rewards)
+    shares = terms(explain(run, 1))
+    assert shares.keys() == {"size", "letters", "KL"}
+    assert shares["size"] + shares["letters"] == close(1)
+
+
 SECOND_PASS = {
     "generation.second_pass": {"template": "{prompt}|{response}|", "score": "second", "train": "both"},
     "generation.random_limit_from": 6,

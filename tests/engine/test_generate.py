@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from chats import user
 from programs import Run, answers, reins
 
 pytestmark = pytest.mark.slow
@@ -100,3 +101,18 @@ def test_a_request_sets_its_own_sampling_and_continues_plain_text(tmp_path):
         ({"follow_ups": [{"response": "x" * 5000, "message": ""}]}, "fills the model's context"),
     ):
         assert message in reins("generate", run.folder, lines=[{"prompt": "a"} | request], expect=2).stderr
+
+
+def test_follow_ups_get_the_prompt_that_transformers_makes(chat_job, tmp_path):
+    from transformers import AutoTokenizer
+
+    run = Run(tmp_path / "run").train(chat_job | {"devices.ranks": 1, "devices.threads": 1})
+    turns = [{"response": " one {x}\n", "message": "{prompt}"}, {"response": "", "message": "three"}]
+    messages = [{"role": "system", "content": "S"}, user("Hi")]
+    for turn in turns:
+        messages += [{"role": "assistant", "content": turn["response"]}, user(turn["message"])]
+    tokenizer = AutoTokenizer.from_pretrained(chat_job["policy.model"])
+    expected = tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
+    requests = [{"prompt": prompt, "follow_ups": turns} for prompt in ("Hi", messages[:2])]
+    found = answers("generate", run.folder, lines=requests)
+    assert [answer["policy"]["tokens"]["prompt_ids"] for answer in found] == [expected] * 2

@@ -14,7 +14,7 @@ const std::map<std::string, Target>& targets() {
         {"torch_weights", torch_weights},   {"socket_messages", socket_messages},
         {"math_answer", math_answer},       {"data_file", data_file},
         {"configuration", configuration},   {"foreign_config", foreign_config},
-        {"dataset_folder", dataset_folder},
+        {"dataset_folder", dataset_folder}, {"event_note", event_note},
     };
     return table;
 }

@@ -1,4 +1,4 @@
-// Tokenizers, both kinds of template, and the answers of the math reward.
+// Tokenizers, both kinds of template, the answers of the math reward, and events' notes.
 #include <algorithm>
 
 #include "base/json/json_limits.h"
@@ -8,6 +8,7 @@
 #include "formats/text/utf8.h"
 #include "rewards/math/final_answer.h"
 #include "schema/config/text_template.h"
+#include "schema/records/event_notes.h"
 #include "tests/fuzz/targets.h"
 
 namespace reins::fuzz {
@@ -95,6 +96,17 @@ bool math_answer(std::string_view input) {
     if (!extracted) return false;
     require(is_utf8(extracted->text) && is_utf8(extracted->latex), "an answer is UTF-8");
     return reference.has_value();
+}
+
+// The text of an "info" event. Accepted means that it records a changed setting.
+bool event_note(std::string_view input) {
+    const std::optional<NotedChange> change = parse_change_note(input);
+    if (!change) return false;
+    const std::optional<NotedChange> again =
+        parse_change_note(change_note(change->key, change->was, "1 to 2"));
+    require(again && again->key == change->key && again->was == change->was,
+            "a note is read as it was written");
+    return true;
 }
 
 }  // namespace reins::fuzz

@@ -224,12 +224,28 @@ def test_training_continues_where_nothing_can_be_recorded(launch, run):
     assert job.step(2, 3).end().count("Some metrics are not recorded") == 1
 
 
-def test_a_peft_models_lora_is_part_of_its_configuration(monkeypatch):
+def test_a_peft_models_lora_is_part_of_its_configuration(monkeypatch, tmp_path):
+    import peft
+    from references import load_policy
+    from small_models import save_family
+
     monkeypatch.syspath_prepend(ROOT / "python")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     config_of = importlib.import_module("reins_watch.translation").config_of
-    args = SimpleNamespace(seed=1, learning_rate=1e-5, world_size=1)
-    trainer = SimpleNamespace(args=args, state=SimpleNamespace(max_steps=1), model=SimpleNamespace())
-    assert "lora" not in config_of(trainer, "job")["policy"]
-    trainer.model.peft_config = {"default": SimpleNamespace(r=4, lora_alpha=8, target_modules={"v", "q"})}
-    assert config_of(trainer, "job")["policy"]["lora"] == {"rank": 4, "alpha": 8, "targets": ["q", "v"]}
+    base = save_family(tmp_path / "base", "llama")
+
+    def recorded(adapter):
+        model = peft.get_peft_model(load_policy(base), adapter) if adapter else load_policy(base)
+        args = SimpleNamespace(seed=1, learning_rate=1e-5, world_size=1)
+        trainer = SimpleNamespace(args=args, state=SimpleNamespace(max_steps=1), model=model)
+        return config_of(trainer, "job")["policy"].get("lora")
+
+    for options, expected in (
+        ({}, {"targets": ["q_proj", "v_proj"]}),
+        ({"target_modules": r".*\.[ko]_proj"}, {"targets": ["k_proj", "o_proj"]}),
+        ({"modules_to_save": ["lm_head"]}, {"targets": ["q_proj", "v_proj"], "modules_to_save": ["lm_head"]}),
+        ({"target_modules": [], "target_parameters": ["q_proj.weight"]}, {}),
+    ):
+        assert recorded(peft.LoraConfig(r=4, lora_alpha=6, **options)) == {"rank": 4, "alpha": 6} | expected
+    for adapter in (None, peft.AdaLoraConfig(total_step=9), peft.IA3Config()):
+        assert recorded(adapter) is None

@@ -31,7 +31,10 @@ private slots:
     }
 
     void beta_depends_on_the_algorithm() {
-        QCOMPARE(fix_with("grpo", "beta=0.04"), "Did you mean algorithm.kl.coef? It is TRL's beta.");
+        QCOMPARE(
+            fix_with("grpo", "beta=0.04"),
+            "Did you mean algorithm.kl.coef? It is TRL's beta. For the KL gradient that GRPO has in TRL, "
+            "also set algorithm.kl.weight_by_ratio.");
         QCOMPARE(fix_with("dpo", "beta=0.04"), "Did you mean algorithm.beta? It is TRL's beta.");
     }
 

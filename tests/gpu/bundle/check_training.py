@@ -84,6 +84,17 @@ def largest(differences):
     return math.nan if any(map(math.isnan, values)) else max(values)
 
 
+def require_within(errors, bounds):
+    """Returns the errors as text."""
+    over = [name for name, error in errors.items() if not error <= bounds[name]]
+    found = ", ".join(
+        f"{name} {error:.1e}" + (f" (over {bounds[name]})" if name in over else "")
+        for name, error in errors.items()
+    )
+    require(not over, found)
+    return found
+
+
 def last_update(run):
     return [new - old for new, old in zip(run.tensors(2, "weights"), run.tensors(1, "weights"), strict=True)]
 
@@ -147,13 +158,7 @@ def compare(case, mode, task, machine):
     if "generation.cache_tokens" in case.gpu_settings:
         require(any("response/preempted" in m for m in gpu.records("metrics")), "no sequence was pre-empted")
     errors = errors_of(gpu, cpu, job.get("generation.temperature", 1))
-    bounds = FLOAT32_BOUNDS if precision == "float32" else BFLOAT16_BOUNDS
-    over = [name for name, error in errors.items() if not error <= bounds[name]]
-    found = ", ".join(
-        f"{name} {error:.1e}" + (f" (over {bounds[name]})" if name in over else "")
-        for name, error in errors.items()
-    )
-    require(not over, found)
+    found = require_within(errors, FLOAT32_BOUNDS if precision == "float32" else BFLOAT16_BOUNDS)
     return found + (f"; with seed {seed}, after samples differed" if seed else "")
 
 

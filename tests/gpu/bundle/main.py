@@ -10,6 +10,7 @@ from pathlib import Path
 
 import bench
 import check_diagnoses
+import check_explain
 import check_kernels
 import check_training
 from items import Failed, Task, run_items
@@ -35,7 +36,8 @@ def parse_arguments():
     if given.jobs is not None and given.jobs < 1:
         parser.error("--jobs must be at least 1")
 
-    modules = [bench] if given.part == "bench" else [check_kernels, check_training, check_diagnoses]
+    checks = [check_kernels, check_training, check_explain, check_diagnoses]
+    modules = [bench] if given.part == "bench" else checks
     items = [item for module in modules for item in module.items(given.small)]
     for name in given.names:
         if not any(item.matches(name) for item in items):

@@ -43,6 +43,11 @@ class Run:
         self.process = self.task.start([self.program, "resume", self.folder, *set_flags(settings)], self.env)
         return self.wait_for_end()
 
+    def explain(self, step, settings):
+        """Replays on this object's devices."""
+        flags = ["--step", step, "--json", *set_flags(self.devices | settings)]
+        return self.task.run([self.program, "explain", self.folder, *flags], self.env).json_lines()[-1]
+
     def ending(self):
         return self.diagnosis() or self.process.ending()
 

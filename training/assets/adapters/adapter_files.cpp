@@ -284,7 +284,8 @@ TensorFiles TensorFiles::of_adapter(const fs::path& folder) {
         }
         // If a saved module is stored under two names, the tensor under the wrapper's name is the trained
         // one.
-        if (stored != name || !renamed.contains(name)) renamed[name] = tensor;
+        if (stored.find(".modules_to_save.") != std::string::npos || !renamed.contains(name))
+            renamed[name] = tensor;
     }
     if (renamed.empty()) throw InputError("", file.string() + " contains no tensors.", kRestoreAdapter);
     for (const auto& [name, tensor] : renamed) {

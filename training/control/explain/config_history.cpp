@@ -1,14 +1,16 @@
 #include "control/explain/config_history.h"
 
 #include <algorithm>
-#include <optional>
+#include <cstdint>
 
 #include "assets/checkpoints/checkpoint.h"
 #include "base/json/json_limits.h"
-#include "control/alerts/alert.h"
+#include "base/json/json_lines.h"
 #include "schema/config/config_file.h"
+#include "schema/config/live_settings.h"
 #include "schema/config/migration.h"
 #include "schema/records/event_notes.h"
+#include "schema/records/status.h"
 
 namespace reins {
 namespace {
@@ -25,39 +27,45 @@ Json config_after(const RunFolder& run, int step) {
     return read_run_config(run);
 }
 
+// A resume may have moved the reward to another index. Empty if there is no such reward.
+std::string weight_key_of(const Json& config, const std::string& reward) {
+    const std::vector<LiveSetting> live = live_settings(config);
+    const auto found = std::ranges::find(live, reward, &LiveSetting::reward);
+    return found != live.end() ? found->key : "";
+}
+
 }  // namespace
 
 ConfigHistory::ConfigHistory(const RunFolder& run, int last_step)
     : later_(resolve_config(config_after(run, last_step)).document) {
-    const auto text_of = [](const Json& event, const char* key) {
+    for (const FileLine& line : read_lines(run.stream(Stream::Events), 0, INT64_MAX)) {
+        const Json event = json_or_discarded(line.text);
+        if (event.is_object() && event.value("step", Json()).is_number_integer()) follow(event);
+    }
+}
+
+void ConfigHistory::follow(const Json& event) {
+    const auto text_of = [&](const char* key) {
         const Json value = event.value(key, Json());
         return value.is_string() ? value.get<std::string>() : "";
     };
-    for (const Json& event : events_of_type(run, "info")) {
-        if (auto change = parse_change_note(text_of(event, "text")))
-            add({event.at("step").get<int>() + 1, std::move(change->key), std::move(change->was)});
+    const int step = std::min(event.at("step").get<int>(), INT32_MAX - 1);
+    if (const std::string type = text_of("type"); type == "change") {
+        changes_.push_back({step, text_of("key"), text_of("reward"), event.value("was", Json())});
+    } else if (type == "state" && text_of("state") == to_string(RunState::Starting)) {
+        // Events outlive a rollback. Their old values still hold for the steps that were kept, but no others.
+        for (Change& change : changes_) change.step = std::min(change.step, step + 1);
+    } else if (auto change = parse_change_note(text_of("text")); change && type == "info") {
+        changes_.push_back({step + 1, std::move(change->key), "", std::move(change->was)});
     }
-    for (const Json& event : events_of_type(run, "change"))
-        add({event.at("step").get<int>(), text_of(event, "key"), event.value("was", Json())});
-    std::ranges::stable_sort(changes_, {}, &Change::step);
-}
-
-// Events outlive a rollback, so a change replaces those that were recorded earlier for the same or a later
-// step.
-void ConfigHistory::add(Change change) {
-    const auto is_replaced = [&](const Change& earlier) {
-        return earlier.key == change.key && earlier.step >= change.step;
-    };
-    if (const auto first = std::ranges::find_if(changes_, is_replaced); first != changes_.end())
-        change.was = first->was;
-    std::erase_if(changes_, is_replaced);
-    changes_.push_back(std::move(change));
 }
 
 Json ConfigHistory::at(int step) const {
     Json config = later_;
-    for (auto change = changes_.rbegin(); change != changes_.rend() && change->step > step; ++change) {
-        if (find_value(config, change->key) != nullptr) set_value(config, change->key, change->was);
+    for (auto change = changes_.rbegin(); change != changes_.rend(); ++change) {
+        if (change->step <= step) continue;
+        const std::string key = change->reward.empty() ? change->key : weight_key_of(config, change->reward);
+        if (!key.empty() && find_value(config, key) != nullptr) set_value(config, key, change->was);
     }
     return config;
 }

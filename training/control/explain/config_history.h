@@ -20,13 +20,14 @@ private:
     struct Change {
         int step = 0;  // the first with the new value
         std::string key;
+        std::string reward;  // its name, if the key is a reward's weight
         Json was;
     };
 
-    void add(Change change);
+    void follow(const Json& event);
 
     Json later_;                   // the configuration at some time after `last_step`
-    std::vector<Change> changes_;  // by step
+    std::vector<Change> changes_;  // in the order of their events
 };
 
 }  // namespace reins

@@ -95,6 +95,12 @@ std::vector<std::string> explanation_notes(const Explanation& explanation) {
         return {
             "The first update's gradient was 0, so it has no shares. Any change comes from later updates, "
             "momentum or weight decay."};
+    if (std::ranges::all_of(explanation.terms, [](const TermShare& term) { return term.share == 0; })) {
+        return {
+            fmt::format("The first update's gradient is mostly rounding error, as when its samples cancel "
+                        "each other, so it has no shares. As measured, they sum to {:.3f} instead of 1.",
+                        1 - explanation.residual)};
+    }
     std::vector<std::string> notes;
     if (explanation.updates > 1) {
         notes.push_back(

@@ -83,7 +83,7 @@ struct ExplainedSample {
 REINS_REPLY(ExplainedSample);
 
 // The shares are of the step's first update. Those of `terms`, of `prompts` and of `samples` each sum to
-// 1, or are all 0 if the gradient is 0 or not finite.
+// 1, or are all 0 if the gradient is 0, not finite, or mostly rounding error.
 struct Explanation {
     int step = 0;
     std::optional<int> checkpoint;  // as in ExplainPlan

@@ -22,6 +22,9 @@ ForeignName alias(std::string name, const char* key, const char* difference = ""
 
 constexpr const char* kNoEntropyBonus = "The loss has no entropy bonus.";
 constexpr const char* kCountsSteps = "Reins counts steps: epochs × rows / batch.prompts.";
+constexpr const char* kTruncatesRows =
+    "For SFT and DPO, TRL cuts off a longer row's end. Reins skips the row, or with "
+    " data.too_long cuts its start.";
 constexpr const char* kFractionOfRun = "Reins takes a number of steps, not a fraction of the run.";
 
 // TRL 1.20, with the TrainingArguments that its classes inherit.
@@ -45,7 +48,7 @@ std::vector<ForeignName> trl_names() {
         alias("gradient_checkpointing", "policy.gradient_checkpointing"),
         alias("dataset_name", "data.train", "Write a hub dataset as hf://datasets/OWNER/NAME#CONFIG/SPLIT."),
         alias("dataset_text_field", "data.prompt_column"),
-        alias("max_length", "data.max_tokens"),
+        alias("max_length", "data.max_tokens", kTruncatesRows),
         alias("completion_only_loss", "data.learn", "Choose completion."),
         alias("assistant_only_loss", "data.learn", "Choose assistant."),
         alias("packing", "", "Reins spends no compute on padding either way."),
@@ -59,7 +62,8 @@ std::vector<ForeignName> trl_names() {
         alias("repetition_penalty", "", "Reins samples only with temperature, top-p and top-k."),
         alias("reward_funcs", "rewards[].type", "Add one reward for each function or model."),
         alias("reward_weights", "rewards[].weight", "Each reward has its own weight."),
-        alias("beta", "algorithm.kl.coef"),
+        alias("beta", "algorithm.kl.coef",
+              "For the KL gradient that GRPO has in TRL, also set algorithm.kl.weight_by_ratio."),
         alias("beta", "algorithm.beta"),
         alias("center_rewards_coefficient", "algorithm.center_weight"),
         alias("use_bias_correction_kl", "algorithm.kl.weight_by_ratio"),
@@ -81,9 +85,11 @@ std::vector<ForeignName> trl_names() {
               "In Reins it affects only memory. batch.prompts and batch.mini set the batch."),
         alias("num_iterations", "batch.epochs"),
         alias("learning_rate", "optimizer.lr"),
-        alias("lr_scheduler_type", "optimizer.schedule"),
-        alias("warmup_steps", "optimizer.warmup_steps", counts_updates),
-        alias("max_grad_norm", "optimizer.max_grad_norm"),
+        alias("lr_scheduler_type", "optimizer.schedule",
+              "constant_with_warmup is constant. For TRL's constant, also leave out the warm-up."),
+        alias("warmup_steps", "optimizer.warmup_steps",
+              "TRL counts optimizer updates, or below 1 a fraction of the run. Reins counts steps."),
+        alias("max_grad_norm", "optimizer.max_grad_norm", "Use null where TRL has 0."),
         alias("weight_decay", "optimizer.weight_decay"),
         alias("adam_beta1", "optimizer.beta1"),
         alias("adam_beta2", "optimizer.beta2"),
@@ -106,7 +112,7 @@ std::vector<ForeignName> older_trl_names() {
             alias("model_name", "policy.model"),
             alias("max_prompt_length", "data.max_prompt_tokens",
                   "TRL truncates longer prompts. For that, set data.too_long to cut."),
-            alias("max_seq_length", "data.max_tokens"),
+            alias("max_seq_length", "data.max_tokens", kTruncatesRows),
             alias("init_kl_coef", "algorithm.kl.coef"),
             alias("cliprange", "algorithm.clip"),
             alias("cliprange_value", "algorithm.value_clip"),
@@ -120,7 +126,7 @@ std::vector<ForeignName> older_trl_names() {
         });
 }
 
-// ppo_trainer.yaml, as of January 2026.
+// ppo_trainer.yaml and the DAPO recipe, as of January 2026.
 std::vector<ForeignName> verl_names() {
     const std::string model = "actor_rollout_ref.model.";
     const std::string actor = "actor_rollout_ref.actor.";
@@ -164,19 +170,20 @@ std::vector<ForeignName> verl_names() {
         alias("algorithm.use_kl_in_reward", "algorithm.kl.coef", kl_place),
         alias("algorithm.kl_ctrl.kl_coef", "algorithm.kl.coef", kl_place),
         alias("algorithm.kl_ctrl.target_kl", "algorithm.kl.target",
-              "verl's is per token, and Reins' per response. Multiply by the response length."),
+              "verl's is per token: multiply by the response length. Use null unless kl_ctrl.type is adaptive."),
         alias("algorithm.kl_ctrl.horizon", "algorithm.kl.horizon"),
         alias(actor + "clip_ratio", "algorithm.clip"),
         alias(actor + "clip_ratio_low", "algorithm.clip"),
         alias(actor + "clip_ratio_high", "algorithm.clip_high"),
         alias(actor + "clip_ratio_c", "algorithm.dual_clip"),
-        alias(actor + "policy_loss.loss_mode", "algorithm.ratio", "vanilla is token, and gspo is sequence."),
+        alias(actor + "policy_loss.loss_mode", "algorithm.ratio",
+              "vanilla is token. For gspo, set both this and algorithm.mean to sequence."),
         alias(actor + "loss_agg_mode", "algorithm.mean",
               "token-mean is token, and seq-mean-token-mean is sequence. For Dr. GRPO, choose constant."),
         alias(actor + "entropy_coeff", "", kNoEntropyBonus),
         alias("algorithm.norm_adv_by_std_in_grpo", "algorithm.divide_by_std"),
         alias("algorithm.filter_groups.max_num_gen_batches", "algorithm.resample",
-              "Reins counts only the extra rounds, and 0 turns resampling off."),
+              "Reins counts only the extra rounds. Its 0 turns resampling off, and verl's sets no limit."),
         alias("algorithm.lam", "algorithm.lambda"),
         alias("reward_model.overlong_buffer.len", "algorithm.length_penalty.tokens"),
         alias("reward_model.overlong_buffer.penalty_factor", "algorithm.length_penalty.weight"),
@@ -188,9 +195,9 @@ std::vector<ForeignName> verl_names() {
         alias(actor + "ppo_epochs", "batch.epochs"),
         alias(actor + "optim.lr", "optimizer.lr"),
         alias(actor + "optim.lr_scheduler_type", "optimizer.schedule"),
-        alias(actor + "optim.lr_warmup_steps", "optimizer.warmup_steps"),
+        alias(actor + "optim.lr_warmup_steps", "optimizer.warmup_steps", never),
         alias(actor + "optim.lr_warmup_steps_ratio", "optimizer.warmup_steps", kFractionOfRun),
-        alias(actor + "optim.weight_decay", "optimizer.weight_decay"),
+        alias(actor + "optim.weight_decay", "optimizer.weight_decay", "Reins does not decay biases and norms."),
         alias(actor + "grad_clip", "optimizer.max_grad_norm"),
         alias("critic.model.path", "algorithm.critic.model"),
         alias("critic.optim.lr", "algorithm.critic.lr"),

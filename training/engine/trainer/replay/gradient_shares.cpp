@@ -14,6 +14,8 @@ constexpr double kMeanChange = 0.008;
 // Of the second difference over the first. The derivatives' relative error is about its square.
 constexpr double kMaxCurvature = 0.04;
 constexpr int kMaxAttempts = 4;
+// Beyond this, dividing the shares by their sum would only amplify rounding errors.
+constexpr double kMaxResidual = 0.5;
 
 Tokens learned_tokens(const ExampleText& text) {
     Tokens tokens;
@@ -77,7 +79,7 @@ void StepExplainer::measure_shares(const Gradients& gradients, double norm) {
         slopes = derivatives(gradients, norm, total.abs());
         const auto sum = total.dot(slopes).item<double>();
         explanation_.residual = 1 - sum / (norm * norm);
-        slopes = sum > 0 ? slopes / sum : at::zeros_like(total);
+        slopes = std::abs(explanation_.residual) <= kMaxResidual ? slopes / sum : at::zeros_like(total);
     }
     // A gradient that is not finite has no shares, but must not turn them into NaN.
     const auto shares_of = [&](const at::Tensor& gradient) { return (gradient * slopes).nan_to_num(0.0); };

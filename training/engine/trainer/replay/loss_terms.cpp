@@ -45,15 +45,18 @@ std::vector<LossTerm> score_parts(const ScoredSamples& scored, const std::vector
     return parts;
 }
 
-// [samples]: the factor by which scaling and clipping multiplied each score. `normalized` is their result.
-at::Tensor score_factors(const std::vector<double>& scores, const at::Tensor& normalized, ScoreConfig config,
-                         RunningMoments moments) {
+// [samples]: the factor by which scaling and clipping multiplied each score's distance from the step's mean.
+// What they made of the mean itself is the same for all samples, and belongs to the baseline.
+at::Tensor score_factors(const std::vector<double>& scores, ScoreConfig config, RunningMoments moments) {
+    const double clip = config.clip.value_or(INFINITY);
     config.clip.reset();
     const at::Tensor unclipped = at::tensor(normalize_scores(scores, config, moments), at::kDouble);
     const auto [lowest, highest] = std::ranges::minmax(scores);
     const double scale =
         highest > lowest ? (unclipped.max() - unclipped.min()).item<double>() / (highest - lowest) : 1;
-    return at::where(unclipped != 0, normalized / unclipped, 1.0) * scale;
+    const at::Tensor mean = unclipped.mean();
+    const at::Tensor slopes = (unclipped.clamp(-clip, clip) - mean.clamp(-clip, clip)) / (unclipped - mean);
+    return at::where(unclipped != mean, slopes, (mean.abs() <= clip).to(at::kDouble)) * scale;
 }
 
 // [samples, 1]: the factor between the two, which are [samples, tokens]. It is the same within a group, and 0
@@ -82,8 +85,7 @@ std::vector<LossTerm> advantage_parts(const std::vector<Experience>& samples, Mi
     const at::Tensor rescaled = advantages();
     rollout.rescales = false;
     const at::Tensor factors = rescaling_factors(rescaled, advantages(), rollout.groups);
-    const at::Tensor score_factor =
-        score_factors(scored.scores, rollout.scores, config.algorithm.score, score_moments);
+    const at::Tensor score_factor = score_factors(scored.scores, config.algorithm.score, score_moments);
 
     std::vector<int64_t> rows;
     for (const Experience* sample : first)
