@@ -142,7 +142,7 @@ def test_a_live_run_keeps_the_checkpoint_that_it_would_recover_from(live):
 
 
 def test_after_a_live_change_of_weight_the_best_has_the_new_weight(live):
-    rewards = [{"name": "size", "type": "length", "unit": "tokens", "weight": 100}]
+    rewards = [{"name": "size", "type": "length", "unit": "characters", "weight": 100}]
     run = live(**SMALL, **{"rewards": rewards, "eval.every": 1})
     reins("pause", run.folder)
     before = run.status()["step"]

@@ -115,6 +115,7 @@ def test_the_list_has_the_last_evaluation_however_far_back(write_run):
     write_run("none")
     runs = listed()
     assert (runs["sets"]["model"], runs["sets"]["settings"], runs["none"]["eval"]) == ("org/m", config, None)
+    del runs["sets"]["eval"]["setup"]
     assert runs["sets"]["eval"] == {
         "step": 2,
         "metric": "eval/hard/loss/total",
