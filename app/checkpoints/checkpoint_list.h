@@ -28,6 +28,7 @@ public:
     void refresh();
 
     bool is_loaded() const { return loaded_; }
+    bool is_reading() const { return reading_; }
     const QString& failure() const { return failure_; }
     // Newest first.
     const std::vector<ListedCheckpoint>& all() const { return checkpoints_; }

@@ -107,7 +107,7 @@ void AlertBanner::update_buttons() {
     fork_->setVisible(can_fork);
     copy_->setVisible(!can_fork && run_.is_own());
     change_->setVisible(
-        run_.accepts_changes() &&
+        run_.accepts_changes() && !shown_.setting.isEmpty() &&
         find_live_setting(json_or_discarded(run_.config_text().toStdString()), shown_.setting.toStdString()));
 }
 

@@ -3,6 +3,7 @@
 #include <QDir>
 #include <QFileDialog>
 #include <QLineEdit>
+#include <QMessageBox>
 #include <QPointer>
 #include <QToolButton>
 #include <algorithm>
@@ -74,6 +75,16 @@ QString describe_export(const app::AttachedRun& run, bool as_adapter) {
         .arg(on_nf4 ? ", loaded in NF4" : "");
 }
 
+// For a user who has left the run since the export began.
+void show_export_failure(QWidget* window, const QString& reason) {
+    auto* box = new QMessageBox(QMessageBox::NoIcon, "Export the model",
+                                "The model was not exported. " + reason, QMessageBox::Close, window);
+    box->setObjectName("export failed");
+    box->setTextFormat(Qt::PlainText);
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->open();
+}
+
 }  // namespace
 
 void ask_to_export(QWidget* parent, const app::AttachedRun& run, std::vector<ListedCheckpoint> checkpoints,
@@ -129,13 +140,17 @@ void ask_to_export(QWidget* parent, const app::AttachedRun& run, std::vector<Lis
                                     QString::number(chosen),
                                     "--out=" + folder->text(),
                                     merge ? "--merge" : "--adapter-only"};
+        QWidget* window = parent->window();
         new app::BackendCall(
-            parent, arguments, [=, dialog = QPointer<QDialog>(parts.dialog)](const app::BackendReply& reply) {
+            window, arguments,
+            [=, page = QPointer<QWidget>(parent),
+             dialog = QPointer<QDialog>(parts.dialog)](const app::BackendReply& reply) {
+                const QString reason = reply.reason().remove("--out: ");
+                if (!page) return reply.status == 0 ? void() : show_export_failure(window, reason);
                 if (reply.status == 0) {
                     if (dialog) dialog->accept();
                     return done(QString("Exported step %1 to %2").arg(chosen).arg(reply.output), true);
                 }
-                const QString reason = reply.reason().remove("--out: ");
                 if (!dialog) return done("The model was not exported. " + reason, false);
                 error->show_message(reason);
                 parts.confirm->setEnabled(true);

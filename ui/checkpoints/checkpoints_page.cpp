@@ -108,7 +108,10 @@ QLayout* CheckpointsPage::make_actions() {
         connect(shortcut, &QShortcut::activated, button, &QPushButton::click);
         return button;
     };
-    export_ = add("export checkpoint", "Export…", "X", [this](const ListedCheckpoint&) { export_model(); });
+    export_ = add("export checkpoint", "Export…", "X", [this](const ListedCheckpoint& it) {
+        ask_to_export(this, run_, list_.all(), it.step,
+                      std::bind_front(&CheckpointsPage::show_outcome, this));
+    });
     export_->setProperty("role", "primary");
     export_->setToolTip("Write it as a model that other programs load (X)");
     chat_ = add("chat with checkpoint", "Chat…", "C",
@@ -158,7 +161,8 @@ QString CheckpointsPage::cell(int row, int column) const {
 
 void CheckpointsPage::show_list() {
     const std::vector<ListedCheckpoint>& all = list_.all();
-    if (selected() == nullptr && !all.empty()) {
+    has_eval_data_ = app::can_evaluate(run_);
+    if ((selected() == nullptr || export_pending_) && !all.empty()) {
         const auto best = std::ranges::find_if(all, &ListedCheckpoint::best);
         selected_step_ = (best != all.end() ? *best : all.front()).step;
     }
@@ -223,12 +227,11 @@ void CheckpointsPage::show_actions() {
     for (QPushButton* button : {export_, fork_}) button->setEnabled(is_usable);
     chat_->setVisible(app::can_chat(run_));
     chat_->setEnabled(is_usable && app::can_chat(run_));
-    const bool has_eval_data = app::can_evaluate(run_);
-    evaluate_->setEnabled(evaluation_ != nullptr || (is_usable && has_eval_data));
+    evaluate_->setEnabled(evaluation_ != nullptr || (is_usable && has_eval_data_));
     evaluate_->setText(evaluation_ ? QString("Stop evaluating step %1").arg(evaluated_step_) : "Evaluate");
-    evaluate_->setToolTip(evaluation_     ? "Leaving this run stops the evaluation too (E)"
-                          : has_eval_data ? "Run it on the eval data, and keep the result (E)"
-                                          : "This run has no eval data.");
+    evaluate_->setToolTip(evaluation_      ? "Leaving this run stops the evaluation too (E)"
+                          : has_eval_data_ ? "Run it on the eval data, and keep the result (E)"
+                                           : "This run has no eval data.");
     pin_->setText(checkpoint->pinned ? "Unpin" : "Pin");
     pin_->setEnabled(checkpoint->pinned ? is_reachable : is_usable);
     const bool is_recovery_point = checkpoint->latest && run_.is_live();
@@ -262,7 +265,7 @@ void CheckpointsPage::show_metrics() {
     if (saved)
         note += "Evaluated " + checkpoint_time(saved->time) +
                 (saved->rewards_changed ? ", with changed reward code, so that result is not ranked." : ".");
-    if (!was_evaluated) note += app::can_evaluate(run_) ? "Not evaluated yet." : "The run has no eval data.";
+    if (!was_evaluated) note += has_eval_data_ ? "Not evaluated yet." : "The run has no eval data.";
     note_->setText(checkpoint->problem.empty() ? note : app::qt(checkpoint->problem));
 }
 
@@ -272,8 +275,8 @@ void CheckpointsPage::show_outcome(const QString& message, bool succeeded) {
 }
 
 void CheckpointsPage::export_model() {
-    export_pending_ = !list_.is_loaded() && list_.failure().isEmpty();
-    if (!list_.is_loaded()) return;
+    export_pending_ = list_.is_reading() || (!list_.is_loaded() && list_.failure().isEmpty());
+    if (export_pending_ || !list_.failure().isEmpty()) return;
     ask_to_export(this, run_, list_.all(), selected_step_.value_or(0),
                   std::bind_front(&CheckpointsPage::show_outcome, this));
 }

@@ -27,7 +27,8 @@ class CheckpointsPage : public QWidget {
 public:
     explicit CheckpointsPage(app::AttachedRun& run);
 
-    // Opens the export dialog for the selected checkpoint, as soon as the list has been read.
+    // Opens the export dialog for the selected checkpoint. If the list is being read, as it is when the page
+    // has just been shown, this waits for it and offers the best or latest checkpoint.
     void export_model();
 
 signals:
@@ -65,6 +66,7 @@ private:
     std::unique_ptr<QObject> evaluation_;  // the running call's context
     int evaluated_step_ = 0;
     bool export_pending_ = false;
+    bool has_eval_data_ = false;
     app::CellTable* checkpoints_ = nullptr;
     app::CellTable* metrics_;
     QTableView* table_;

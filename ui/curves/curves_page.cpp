@@ -131,7 +131,7 @@ QLayout* CurvesPage::make_tool_row() {
     fork_->setObjectName("fork from here");
     fork_action_->setShortcut(QKeySequence("F"));
     explain_->setObjectName("explain step");
-    explain_->setToolTip("Find the samples that caused this step's update (X on a plot)");
+    explain_->setToolTip("Find the samples that caused this step's update (Ctrl+D, or X on a plot)");
     explain_action_->setShortcut(QKeySequence("X"));
     for (QAction* action : {fork_action_, explain_action_}) {
         action->setShortcutContext(Qt::WidgetShortcut);
@@ -139,11 +139,9 @@ QLayout* CurvesPage::make_tool_row() {
     }
     connect(explain_action_, &QAction::triggered, this,
             [this] { emit explain_requested(view_->clamped_cursor()); });
-    connect(explain_, &QPushButton::clicked, this, [this] {
-        emit explain_requested(pinned_step().value_or(run_.history().last_step().value_or(0)));
-    });
-    connect(fork_action_, &QAction::triggered, this, &CurvesPage::fork);
-    connect(fork_, &QPushButton::clicked, this, &CurvesPage::fork);
+    connect(explain_, &QPushButton::clicked, this, [this] { emit explain_requested(chosen_step()); });
+    connect(fork_action_, &QAction::triggered, this, [this] { fork_at(view_->clamped_cursor()); });
+    connect(fork_, &QPushButton::clicked, this, [this] { fork_at(chosen_step()); });
     QHBoxLayout* row = make_row(nullptr, {}, 4);
     row->addWidget(new CurveToolBar(*view_));
     row->addStretch();
@@ -184,6 +182,10 @@ void CurvesPage::show_step(int step, const QString& metric) {
 std::optional<int> CurvesPage::pinned_step() const {
     const std::optional<int> pinned = view_->axis().pinned();
     return pinned ? std::optional(std::min(*pinned, run_.history().last_step().value_or(0))) : std::nullopt;
+}
+
+int CurvesPage::chosen_step() const {
+    return pinned_step().value_or(run_.history().last_step().value_or(0));
 }
 
 void CurvesPage::connect_card(PlotCard* card) {
@@ -297,9 +299,8 @@ std::optional<int> CurvesPage::fork_point(int step) const {
     return earlier ? earlier : run_.fork_point(step + 1);
 }
 
-// Ignores the hovered step, which the mouse leaves on its way to the button.
 void CurvesPage::update_step_actions() {
-    const int step = pinned_step().value_or(run_.history().last_step().value_or(0));
+    const int step = chosen_step();
     const std::optional<int> point = fork_point(step);
     fork_->setText(point ? "Fork from here" : "New run from this");
     fork_->setToolTip(
@@ -315,8 +316,7 @@ void CurvesPage::update_step_actions() {
     explain_action_->setVisible(run_.has_own_steps());
 }
 
-void CurvesPage::fork() {
-    const int step = view_->clamped_cursor();
+void CurvesPage::fork_at(int step) {
     const std::optional<int> point = fork_point(step);
     if (!point) return emit copy_requested();
     emit fork_requested(std::max(step, *point + 1));

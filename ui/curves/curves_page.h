@@ -40,6 +40,11 @@ public:
     void show_step(int step, const QString& metric = {});
     // The shown run's step at the cursor, if the cursor is pinned.
     std::optional<int> pinned_step() const;
+    // The pinned step, or else the last. Ignores the hovered step, which the mouse leaves on its way to a
+    // button.
+    int chosen_step() const;
+    // Requests a fork, or a copy if the run has no checkpoint up to `step`.
+    void fork_at(int step);
 
 signals:
     void samples_requested(int step);
@@ -68,7 +73,6 @@ private:
     // A step's own checkpoint is used only if there is no earlier one, since it includes that step's update.
     std::optional<int> fork_point(int step) const;
     void update_step_actions();
-    void fork();
     void ask_to_export(const QList<PlotCard*>& cards, const QString& name, const app::CsvWriter& csv);
     void ask_to_export_all();
 

@@ -307,7 +307,8 @@ double MetricCanvas::snapped_step(QPointF position) const {
     return step;
 }
 
-std::optional<int> MetricCanvas::extreme_step(bool highest) const {
+std::optional<int> MetricCanvas::extreme_step(bool highest) {
+    prepare(size());  // the plot may not have been painted since its data changed
     app::Bucket all;
     for (const Curve& curve : curves_) {
         for (const app::Slice& slice : curve.training.empty() ? curve.eval : curve.training) {

@@ -18,7 +18,7 @@ public:
     // How many points of `series` the latest paint covered.
     qsizetype drawn_points(const app::Series* series) const;
     // The step of the shown run's highest or lowest visible value.
-    std::optional<int> extreme_step(bool highest) const;
+    std::optional<int> extreme_step(bool highest);
     bool is_log() const { return view_.options().on_log_scale.contains(metric_); }
 
 protected:

@@ -40,6 +40,7 @@ ForkStrip::ForkStrip()
             this, plan_.parent, plan_.parent_name, step + 1,
             [this, step](app::ForkPlan plan) {
                 plan.without = plan_.without;
+                plan.weights = plan_.weights;
                 if (plan_.step == step && plan_.parent == plan.parent) emit plan_changed(plan);
             },
             [this](const app::BackendReply& reply) { emit refused(app::why_no_fork_plan(reply)); });

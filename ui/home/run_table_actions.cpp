@@ -134,11 +134,13 @@ const app::ListedRun* RunTableActions::single_run() const {
 }
 
 void RunTableActions::open_current() {
-    const app::RunRow* row = view_.current_row();
+    // After a Ctrl+click, the current row may be one that is not selected.
+    const std::vector<const app::RunRow*> selected = view_.selected_rows();
+    const app::RunRow* row = selected.size() == 1 ? selected.front() : view_.current_row();
     if (row == nullptr) return;
     const app::ListedRun* run = runs_.known(row->address);
     if (run == nullptr || run->status.name.empty()) return;
-    if (view_.selected_rows().size() > 1 && overlay->isEnabled()) return open_together(chosen_runs());
+    if (selected.size() > 1 && overlay->isEnabled()) return open_together(chosen_runs());
     emit open_requested(run->address(), {});
 }
 

@@ -2,10 +2,13 @@
 
 #include <QMenu>
 
+#include "ui/curves/curves_page.h"
 #include "ui/inspect/blind_window.h"
 #include "ui/inspect/chat_window.h"
 #include "ui/inspect/follow_window.h"
 #include "ui/inspect/rescore_window.h"
+#include "ui/run/run_actions.h"
+#include "ui/run/run_view.h"
 #include "ui/samples/sample_detail.h"
 #include "ui/window/trust_dialog.h"
 
@@ -19,24 +22,20 @@ app::SharedSample sample_in_view(const QWidget& view) {
 
 }  // namespace
 
-QList<QAction*> fill_inspect_menu(QMenu* menu, QAction* chat, const std::function<InspectedRun()>& shown) {
-    const auto add = [&](const char* title, const char* keys, void (*open)(InspectedRun)) {
-        menu->addAction(title, QKeySequence(keys), menu, [shown, open] { open(shown()); });
+void fill_inspect_menu(QMenu* menu, const RunActions& actions, const std::function<InspectedRun()>& shown) {
+    const auto add = [&](QAction* action, void (*open)(InspectedRun)) {
+        menu->addAction(action);
+        QObject::connect(action, &QAction::triggered, menu, [shown, open] { open(shown()); });
     };
-    add("&Follow an eval prompt…", "Ctrl+H",
+    add(actions.explain(),
+        [](InspectedRun it) { it.view.explain_step(it.view.findChild<CurvesPage*>()->chosen_step()); });
+    add(actions.follow(),
         [](InspectedRun it) { FollowWindow::open(it.run, &it.view, sample_in_view(it.view)); });
-    menu->addAction(chat);
-    QObject::connect(chat, &QAction::triggered, menu, [shown] {
-        const InspectedRun it = shown();
-        ChatWindow::open(it.run, &it.view, sample_in_view(it.view));
-    });
-    add("&Rescore with other rewards…", "Ctrl+Shift+R", [](InspectedRun it) {
+    add(actions.chat(), [](InspectedRun it) { ChatWindow::open(it.run, &it.view, sample_in_view(it.view)); });
+    add(actions.rescore(), [](InspectedRun it) {
         with_trust(&it.view, it.run, [it] { RescoreWindow::open(it.run, &it.view); });
     });
-    add("&Blind A/B comparison…", "Ctrl+B", [](InspectedRun it) { BlindWindow::open(it.run, &it.view); });
-    QList<QAction*> actions = menu->actions();
-    actions.removeOne(chat);
-    return actions;
+    add(actions.blind(), [](InspectedRun it) { BlindWindow::open(it.run, &it.view); });
 }
 
 }  // namespace reins::ui

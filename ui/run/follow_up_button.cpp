@@ -24,7 +24,8 @@ FollowUpButton::FollowUpButton(const app::AttachedRun& run)
 void FollowUpButton::request_follow_ups() {
     const auto failed = [this](const QString& message) {
         menu_->clear();
-        menu_->addAction(app::one_line("This run's model cannot be read. " + message))->setEnabled(false);
+        menu_->addAction(app::one_line("This run's model cannot be read. " + message).replace('&', "&&"))
+            ->setEnabled(false);
         popup_below(menu_, this);
     };
     const auto plan = [this, failed](const FinishedRun& run) {

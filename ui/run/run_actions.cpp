@@ -9,6 +9,16 @@
 #include "ui/window/trust_dialog.h"
 
 namespace reins::ui {
+namespace {
+
+QAction* make_run_action(const char* name, const char* title, const char* keys, QObject* parent) {
+    auto* action = new QAction(title, parent);
+    action->setObjectName(name);
+    action->setShortcut(QKeySequence(keys));
+    return action;
+}
+
+}  // namespace
 
 RunActions::RunActions(QObject* parent)
     : QObject(parent),
@@ -18,7 +28,11 @@ RunActions::RunActions(QObject* parent)
       stop_(new QAction(make_icon(Icon::Square), "Stop", this)),
       longer_(new QAction("Train l&onger…", this)),
       export_(new QAction("E&xport the model…", this)),
-      chat_(new QAction("&Chat with a checkpoint…", this)) {
+      explain_(make_run_action("explain a step", "&Explain a step…", "Ctrl+D", this)),
+      follow_(make_run_action("follow", "&Follow an eval prompt…", "Ctrl+H", this)),
+      chat_(make_run_action("chat", "&Chat with a checkpoint…", "Ctrl+T", this)),
+      rescore_(make_run_action("rescore", "&Rescore with other rewards…", "Ctrl+Shift+R", this)),
+      blind_(make_run_action("blind comparison", "&Blind A/B comparison…", "Ctrl+B", this)) {
     pause_->setObjectName("pause");
     pause_->setShortcut(QKeySequence("Ctrl+P"));
     adjust_->setObjectName("adjust");
@@ -33,8 +47,6 @@ RunActions::RunActions(QObject* parent)
     longer_->setShortcut(QKeySequence("Ctrl+Shift+T"));
     export_->setObjectName("export model");
     export_->setShortcut(QKeySequence("Ctrl+Shift+X"));
-    chat_->setObjectName("chat");
-    chat_->setShortcut(QKeySequence("Ctrl+T"));
 
     connect(pause_, &QAction::triggered, this, [this] {
         if (!shows_resume()) return run_->pause();
@@ -55,7 +67,12 @@ void RunActions::attach(app::AttachedRun* run) {
     if (run_ != nullptr) run_->disconnect(this);
     run_ = run;
     has_seen_status_ = false;
-    if (run != nullptr) connect(run, &app::AttachedRun::status_changed, this, &RunActions::show_status);
+    if (run != nullptr) {
+        connect(run, &app::AttachedRun::status_changed, this, &RunActions::show_status);
+        connect(run, &app::AttachedRun::records_added, this, &RunActions::enable_inspection);
+        connect(&run->sample_service(), &app::SampleService::summary_changed, this,
+                &RunActions::enable_inspection);
+    }
     show_status();
 }
 
@@ -63,6 +80,19 @@ bool RunActions::shows_resume() const {
     if (run_ == nullptr || !run_->status()) return false;
     const Status& status = *run_->status();
     return has_ended(status.state) || status.state == RunState::Paused;
+}
+
+void RunActions::enable_inspection() {
+    if (run_ == nullptr || !run_->status() || !run_->link().is_up()) {
+        for (QAction* action : {explain_, follow_, chat_, rescore_, blind_}) action->setEnabled(false);
+        return;
+    }
+    const index::SampleFacts& samples = run_->sample_service().summary();
+    explain_->setEnabled(run_->has_own_steps());
+    follow_->setEnabled(samples.indexing || samples.eval_samples > 0);
+    chat_->setEnabled(app::can_chat(*run_));
+    rescore_->setEnabled(algorithm_spec(run_->algorithm()).is_online());
+    blind_->setEnabled(samples.indexing || samples.has_generations || samples.has_pairs);
 }
 
 void RunActions::show_status() {
@@ -90,7 +120,7 @@ void RunActions::show_status() {
                             status.pending != "checkpoint");
     export_->setEnabled(known && app::has_checkpoint(*run_));
     longer_->setEnabled(export_->isEnabled() && has_ended(status.state) && !run_->is_restarting());
-    chat_->setEnabled(known && app::can_chat(*run_));
+    enable_inspection();
     const bool hangs = std::ranges::any_of(status.ranks, [](const RankStatus& rank) {
         return rank.state == RankState::Stalled || rank.state == RankState::Silent;
     });

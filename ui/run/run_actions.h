@@ -20,7 +20,12 @@ public:
     void attach(app::AttachedRun* run);
     QList<QAction*> all() const { return {pause_, adjust_, checkpoint_, stop_}; }
     QList<QAction*> model_actions() const { return {longer_, export_}; }
+    // The Inspect menu connects these.
+    QAction* explain() const { return explain_; }
+    QAction* follow() const { return follow_; }
     QAction* chat() const { return chat_; }
+    QAction* rescore() const { return rescore_; }
+    QAction* blind() const { return blind_; }
 
 signals:
     void adjust_requested();
@@ -30,6 +35,7 @@ signals:
 private:
     bool shows_resume() const;
     void show_status();
+    void enable_inspection();
 
     app::AttachedRun* run_ = nullptr;
     QAction* pause_;  // also resumes
@@ -38,7 +44,11 @@ private:
     QAction* stop_;
     QAction* longer_;
     QAction* export_;
+    QAction* explain_;
+    QAction* follow_;
     QAction* chat_;
+    QAction* rescore_;
+    QAction* blind_;
     // Briefly disables Stop, which appears where Start was and must not receive the second click of a double
     // click.
     QTimer just_attached_;

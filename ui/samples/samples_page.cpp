@@ -73,7 +73,9 @@ SamplesPage::SamplesPage(app::AttachedRun& run)
     connect(rows_, &SampleTableView::scrolled, this, &SamplesPage::show_count);
     const auto offer_weights = [this] { weights_->setVisible(can_preview_weights(run_)); };
     connect(&run, &app::AttachedRun::config_changed, this, offer_weights);
-    connect(&run, &app::AttachedRun::status_changed, this, offer_weights);
+    connect(&run, &app::AttachedRun::status_changed, this, [this, offer_weights, was_own = false]() mutable {
+        if (std::exchange(was_own, run_.is_own()) != run_.is_own()) offer_weights();
+    });
     offer_weights();
     connect(phrases_, &PhrasesCard::layout_changed, this, &SamplesPage::update_cards);
     connect(rows_, &SampleTableView::selection_changed, this, &SamplesPage::show_count);

@@ -14,6 +14,7 @@
 #include "app/backend/backend_call.h"
 #include "app/backend/background.h"
 #include "app/backend/document_fields.h"
+#include "app/checkpoints/checkpoint_list.h"
 #include "app/curves/curve_view.h"
 #include "app/editor/config_draft.h"
 #include "app/editor/fork_plan.h"
@@ -349,7 +350,7 @@ void MainWindow::show_run(const app::RunAddress& address) {
     screens_->addWidget(view_ = new RunView(*run_, *curve_options_, run_actions_->all()));
     connect(run_.get(), &app::AttachedRun::status_changed, this, [this] {
         runs_->follow({run_->host(), run_->folder()}, run_->status());
-        fork_action_->setEnabled(run_->status() && run_->status()->watched.empty());
+        fork_action_->setEnabled(app::has_checkpoint(*run_) && run_->link().is_up());
         rank_bar_->show_status(run_->status().value_or(Status{}));
     });
     // Queued, since leaving the run deletes the button that emitted the signal.

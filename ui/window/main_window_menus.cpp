@@ -23,7 +23,7 @@ void MainWindow::add_menus() {
     add_file_menu();
     add_edit_menu();
     add_run_menu();
-    view_actions_ << fill_inspect_menu(menuBar()->addMenu("&Inspect"), run_actions_->chat(), [this] {
+    fill_inspect_menu(menuBar()->addMenu("&Inspect"), *run_actions_, [this] {
         return InspectedRun{*run_, *view_};
     });
     add_view_menu();
@@ -85,8 +85,10 @@ void MainWindow::add_run_menu() {
     QMenu* menu = menuBar()->addMenu("&Run");
     menu->addActions(run_actions_->all());
     menu->addSeparator();
-    fork_action_ = menu->addAction("&Fork…", QKeySequence("Ctrl+Shift+K"), this,
-                                   [this] { fork(view_->findChild<CurvesPage*>()->pinned_step()); });
+    fork_action_ = menu->addAction("&Fork…", QKeySequence("Ctrl+Shift+K"), this, [this] {
+        auto* curves = view_->findChild<CurvesPage*>();
+        curves->pinned_step() ? curves->fork_at(curves->chosen_step()) : fork(std::nullopt);
+    });
     fork_action_->setObjectName("fork");
     fork_action_->setEnabled(false);
     menu->addActions(run_actions_->model_actions());
