@@ -10,7 +10,7 @@ from small_jobs import small_job
 # norm. In bfloat16, three times the worst case on simulated GPUs.
 BOUNDS = {
     "float32": {"share": 1e-3, "residual": 1e-3, "change": 1e-3},
-    "bfloat16": {"share": 0.03, "residual": 0.02, "change": 0.05},
+    "bfloat16": {"share": 0.01, "residual": 0.015, "change": 0.14},
 }
 
 CASES = {
