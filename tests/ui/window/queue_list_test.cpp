@@ -49,10 +49,11 @@ private slots:
             QVERIFY(window.click(entries().back()));
             AWAIT(entries().size() == left);
         }
-        // The table's row stands for the whole queue, so it asks first.
+        // The table removes many at once, so it asks first.
         QVERIFY(window.click("all runs"));
-        AWAIT(table_column(window, "@name").contains("Queued (2)"));
-        QVERIFY(click_table_row(window, "Queued (2)") && window.click("unqueue runs"));
+        AWAIT_EQUAL(table_column(window, "@state").count("queued"), 2);
+        window.visible<QTableView>("run table")->selectAll();
+        QVERIFY(window.click("unqueue runs"));
         AWAIT(window.shows_text("Remove 2 runs from the queue?"));
         QVERIFY(window.click("confirm"));
         AWAIT_EQUAL(table_column(window, "@name"), QStringList{"busy"});
