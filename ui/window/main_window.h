@@ -53,6 +53,17 @@ private:
     void add_run_menu();
     void add_view_menu();
 
+    // main_window_forks.cpp
+    // Forks from the last checkpoint before step `before`, or from the latest checkpoint if it is empty.
+    void fork(std::optional<int> before) { open_fork(before, {}, {}); }
+    // Without an earlier checkpoint, this starts again with the run's settings.
+    void fork_without(const QList<qint64>& rows, std::optional<int> before);
+    void fork_with_weights(const QMap<QString, double>& weights) { open_fork(std::nullopt, {}, weights); }
+    void open_fork(std::optional<int> before, const QList<qint64>& without,
+                   const QMap<QString, double>& weights);
+    void copy_run();
+    void copy_run_without(const QList<qint64>& rows);
+
     void show_screen(QWidget* screen, const QString& title);
     void show_loading(const QString& title, const QString& advice);
     void show_welcome();
@@ -66,16 +77,7 @@ private:
     void focus_run_filter();
     void overlay_checked_runs();
     void ask_for_run_folder();
-    // Forks from the last checkpoint before step `before`, or from the latest checkpoint if it is empty.
-    void fork(std::optional<int> before) { open_fork(before, {}, {}); }
-    // Without an earlier checkpoint, this starts again with the run's settings.
-    void fork_without(const QList<qint64>& rows, std::optional<int> before);
-    void fork_with_weights(const QMap<QString, double>& weights) { open_fork(std::nullopt, {}, weights); }
-    void open_fork(std::optional<int> before, const QList<qint64>& without,
-                   const QMap<QString, double>& weights);
     RunEditor* show_editor();
-    void copy_run();
-    void copy_run_without(const QList<qint64>& rows);
     void launch(const QString& config);
     void detach();
 
