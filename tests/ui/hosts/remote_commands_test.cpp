@@ -82,19 +82,18 @@ echo '[{"run": "/runs/old", "name": "old", "state": "finished"}]'
 )");
         fs::permissions(older, fs::perms::owner_all);
         save_host({"box", program_path("reins")});
-        save_host({"older", older});
 
         app::RunList runs;
         int answers = 0;
-        int asked = 0;
-        for (const char* name : {"box", "box", "older"}) {
-            runs.refresh_host({name}, &runs,
-                              [&](const app::LinkState& link) { answers += link.is_up() ? 1 : 0; });
-            ++asked;
+        const auto count_answer = [&](const app::LinkState& link) { answers += link.is_up() ? 1 : 0; };
+        for (int asked = 1; asked <= 2; ++asked) {
+            runs.refresh_host({"box"}, &runs, count_answer);
             QTRY_COMPARE_WITH_TIMEOUT(answers, asked, kTimeoutMs);
+            QVERIFY(runs.known({{"box"}, far.root().c_str()}) != nullptr);
         }
-        QVERIFY(runs.known({{"box"}, far.root().c_str()}) != nullptr);
-        QVERIFY(runs.known({{"older"}, "/runs/old"}) != nullptr);
+        save_host({"box", older});
+        runs.refresh_host({"box"}, &runs, count_answer);
+        QTRY_VERIFY_WITH_TIMEOUT(runs.known({{"box"}, "/runs/old"}) != nullptr, kTimeoutMs);
     }
 
     void a_host_that_cannot_be_used_says_what_to_do() {
