@@ -107,6 +107,9 @@ def test_what_cannot_be_replayed_is_refused(run):
     write_rows(run.folder / "samples.jsonl", samples[:-1])
     assert "train-1-0 do not fit the run's model" in refusal(1)
     assert "3 recorded training samples instead of 4" in refusal(4)
+    edited = {"step": 2, "type": "info", "text": 'batch.epochs changed from "x" to 1.'}
+    write_rows(run.folder / "events.jsonl", [*run.records("events"), edited])
+    assert "Restore events.jsonl" in refusal(2)
     (run.folder / "status.json").write_text(
         json.dumps(run.json("status.json") | {"watched": "TRL's GRPOTrainer"})
     )

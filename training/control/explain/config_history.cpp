@@ -1,11 +1,15 @@
 #include "control/explain/config_history.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdint>
 
 #include "assets/checkpoints/checkpoint.h"
 #include "base/json/json_limits.h"
 #include "base/json/json_lines.h"
+#include "base/problem.h"
+#include "schema/config/config.h"
 #include "schema/config/config_file.h"
 #include "schema/config/live_settings.h"
 #include "schema/config/migration.h"
@@ -66,6 +70,13 @@ Json ConfigHistory::at(int step) const {
         if (change->step <= step) continue;
         const std::string key = change->reward.empty() ? change->key : weight_key_of(config, change->reward);
         if (!key.empty() && find_value(config, key) != nullptr) set_value(config, key, change->was);
+    }
+    try {
+        typed_config(config);
+    } catch (const Json::exception& error) {
+        throw InputError(
+            "", fmt::format("The recorded settings of step {} are damaged: {}.", step, parse_failure(error)),
+            "Restore events.jsonl, which has their earlier values.");
     }
     return config;
 }

@@ -13,7 +13,7 @@ public:
     // Covers the steps up to `last_step`.
     ConfigHistory(const RunFolder& run, int last_step);
 
-    // Resolved.
+    // Resolved. Throws InputError if an event has a value of the wrong type.
     Json at(int step) const;
 
 private:
