@@ -186,6 +186,15 @@ private:
         table_.rows.push_back(std::move(row));
     }
 
+    // A downloaded run and its original are one seed, so only the one that got further counts.
+    static void add_once(RunPointers& members, const ListedRun* run) {
+        const auto original = std::ranges::find_if(members, [&](const ListedRun* other) {
+            return other->host != run->host && run->created > 0 && other->created == run->created;
+        });
+        if (original == members.end()) return members.push_back(run);
+        if (run->status.step > (*original)->status.step) *original = run;
+    }
+
     void add_groups(const RunPointers& runs, const RunColumn& grouped, const RunColumn* sorted) {
         std::vector<Group> groups;
         std::map<QString, size_t> positions;
@@ -195,7 +204,7 @@ private:
             const QString value = cell.tip.isEmpty() ? cell.text : cell.tip;
             const auto [position, is_new] = positions.try_emplace(value, groups.size());
             if (is_new) groups.push_back({value, {}});
-            groups[position->second].runs.push_back(run);
+            add_once(groups[position->second].runs, run);
         }
         if (sorted != nullptr) {
             sort_by_cells(groups, query_.descending, [&](const Group& group) {

@@ -99,6 +99,15 @@ private slots:
         QCOMPARE(cells(table, "@state"), QStringList({"1 running", "finished"}));
     }
 
+    void a_downloaded_run_counts_once_in_its_group() {
+        std::vector runs{scored("copy", "1", 0), scored("original", "1", 2), scored("other", "1", 4)};
+        runs[0].created = runs[1].created = 7;
+        runs[1].host = {"gpu1"};
+        runs[1].status.step = 5;
+        QCOMPARE(cells(build_run_table(runs, {}, {.group_by = "optimizer.lr"}), "eval/reward/mean"),
+                 QStringList{"3 ± 1.4"});
+    }
+
     void a_long_queue_is_one_row_and_a_run_that_failed_is_not_listed_twice() {
         std::vector<QueuedRun> queue(4, {.name = "waits", .sweep = "s"});
         queue.push_back({.name = "refused", .failed = true, .reason = "No data."});

@@ -26,10 +26,10 @@ def test_pruning_keeps_the_newest_the_best_the_pinned_and_the_one_being_read(run
     assert sorted(event["pruned"] for event in pruned) == sorted(set(range(1, 12)) - set(kept))
     assert run.records("events").index(pruned[0]) > run.records("events").index(events_with(run, "path")[8])
     assert f"checkpoints: {', '.join(map(str, kept))}  pinned: 3\n" in reins("status", run.folder).stdout
-    for step, exported in [(3, 3), ("best", best)]:
+    for step, exported in [(3, 3), ("best", later)]:
         done = reins("export", run.folder, "--step", step, "--out", tmp_path / str(step))
         assert f"Exported step {exported}." in done.stderr
-    assert f"The best since then is step {later}." in done.stderr
+    assert f"The best before then is step {best}." in done.stderr
     assert "no checkpoint of step 1." in reins("pin", run.folder, "--step", 1, expect=2).stderr
 
 

@@ -50,10 +50,8 @@ void measure_files(const fs::path& folder, ListedCheckpoint& listed) {
 std::vector<ListedCheckpoint> list_checkpoints(const RunFolder& run) {
     const std::vector<int> steps = checkpoint_steps(run);
     std::map<int, StepMetrics> recorded = recorded_metrics_at(run, steps);
-    std::optional<int> best;
     std::vector<int> best_of_each;
     try {
-        best = best_step(run, steps);
         best_of_each = best_per_eval_setup(run, steps);
     } catch (const InputError&) {
         // Damaged metrics hide only which checkpoint is best. RUN@best reports the damage.
@@ -64,7 +62,7 @@ std::vector<ListedCheckpoint> list_checkpoints(const RunFolder& run) {
         ListedCheckpoint listed{
             .step = step,
             .latest = step == steps.back(),
-            .best = step == best,
+            .best = !best_of_each.empty() && step == best_of_each.back(),
             .best_for_its_rewards = best_of_each.size() > 1 && std::ranges::binary_search(best_of_each, step),
             .pinned = is_pinned(run, step),
             .evaluation = saved_evaluation(run, step)};

@@ -124,17 +124,8 @@ void set_pinned(const RunFolder& run, int step, bool pinned) {
 }
 
 std::optional<int> best_step(const RunFolder& run, const std::vector<int>& steps) {
-    std::vector<Json> records = evaluations_at(run, steps);
-    if (records.empty()) return std::nullopt;
-    const int last = records.back().at("step").get<int>();
-    const std::vector<WeightChange> changes = weight_changes(run);
-    std::erase_if(records, [&](const Json& record) {
-        return std::ranges::any_of(changes, [&](const WeightChange& change) {
-            return change.is_live && weight_at(changes, change.reward, record.at("step").get<int>(), 0) !=
-                                         weight_at(changes, change.reward, last, 0);
-        });
-    });
-    return best_evaluation(run, records);
+    const std::vector<int> each = best_per_eval_setup(run, steps);
+    return each.empty() ? std::nullopt : std::optional(each.back());
 }
 
 int resolve_checkpoint_step(const RunFolder& run, const std::optional<std::string>& requested) {
@@ -146,21 +137,14 @@ int resolve_checkpoint_step(const RunFolder& run, const std::optional<std::strin
     }
     if (!requested) return saved.back();
     if (*requested == "best") {
-        if (const std::optional<int> best = best_step(run, saved)) {
-            const std::vector<int> each = best_per_eval_setup(run, saved);
-            if (const int latest = each.back(); latest != *best) {
-                std::cerr << fmt::format(
-                    "warning: Step {} has the best eval result, but the rewards or eval rows changed after "
-                    "it. The best since then is step {}.\n",
-                    *best, latest);
-            } else if (each.size() > 1) {
-                std::cerr << fmt::format(
-                    "warning: The rewards or eval rows changed before step {}, so earlier results are not "
-                    "comparable. The best before then is step {}.\n",
-                    *best, each[each.size() - 2]);
-            }
-            return *best;
+        const std::vector<int> each = best_per_eval_setup(run, saved);
+        if (each.size() > 1) {
+            std::cerr << fmt::format(
+                "note: The rewards or eval rows changed before step {}, so earlier results are not "
+                "comparable. The best before then is step {}.\n",
+                each.back(), each[each.size() - 2]);
         }
+        if (!each.empty()) return each.back();
         throw InputError("--step", "No checkpoint of this run has an eval reward or loss.",
                          fmt::format("Pass one of the steps {}.", fmt::join(saved, ", ")));
     }

@@ -19,15 +19,12 @@ std::vector<WeightChange> weight_changes(const RunFolder& run) {
             !field("reward").is_string() || !field("was").is_number() || !field("value").is_number())
             continue;
         WeightChange change{field("step").get<int>(), field("reward").get<std::string>(),
-                            field("was").get<double>(), field("value").get<double>(),
-                            field("live") == Json(true)};
+                            field("was").get<double>(), field("value").get<double>()};
         const auto is_superseded = [&](const WeightChange& old) {
             return old.reward == change.reward && old.step >= change.step;
         };
-        if (const auto first = std::ranges::find_if(changes, is_superseded); first != changes.end()) {
+        if (const auto first = std::ranges::find_if(changes, is_superseded); first != changes.end())
             change.was = first->was;
-            change.is_live = change.is_live || first->is_live;
-        }
         std::erase_if(changes, is_superseded);
         if (change.was != change.value) changes.push_back(std::move(change));
     }

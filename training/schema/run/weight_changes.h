@@ -13,7 +13,6 @@ struct WeightChange {
     std::string reward;  // its name
     double was = 0;
     double value = 0;
-    bool is_live = false;  // by `reins set`, and not by a resume or a fork
 };
 
 // Omits a change that a resume or a restart has recorded again for an earlier step.
