@@ -5,6 +5,7 @@
 #include <QFileDialog>
 #include <QLineEdit>
 #include <QMenu>
+#include <QPointer>
 #include <QToolButton>
 
 #include "app/editor/config_draft.h"
@@ -43,7 +44,10 @@ SettingField::SettingField(std::string key, app::ConfigDraft& draft)
     // A reward's default name follows the other rewards' fields.
     if (setting_.key == "rewards[].name")
         connect(&draft, &app::ConfigDraft::changed, this, &SettingField::show_placeholder);
-    connect(qApp, &QApplication::focusChanged, caption_, [this] { update_active(); });
+    // The form's owner deletes the draft first, and deleting the fields then moves the focus.
+    connect(qApp, &QApplication::focusChanged, caption_, [this, alive = QPointer(&draft)] {
+        if (alive) update_active();
+    });
 
     QVBoxLayout* labels = make_column(nullptr, {}, 1);
     labels->addWidget(caption_);

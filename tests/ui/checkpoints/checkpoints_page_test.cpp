@@ -96,7 +96,11 @@ private slots:
     // A linear schedule gives step s of n the rate lr × (n − s + 1) / n.
     void training_longer_says_what_the_learning_rate_then_does() {
         DrivenWindow window(app::qt(run_));
-        QVERIFY(window.click_soon("train longer"));
+        AWAIT(window.visible("train longer"));
+        window.press(Qt::Key_4);
+        AWAIT(titles(window).startsWith("Step 3"));
+        window.press(Qt::Key_1);
+        QVERIFY(window.click("train longer"));
         QVERIFY(window.type("more steps", "0") && !window.click("confirm"));
         QVERIFY(window.type("more steps", "3"));
         QVERIFY(window.shows_text("goes from 0.002 to 0.003, and then decays to 0.001"));
@@ -105,6 +109,15 @@ private slots:
         const std::vector<Json> metrics = rows_in(run_ / "metrics.jsonl");
         for (const auto& [step, rate] : {std::pair(3, 0.002), std::pair(4, 0.003), std::pair(6, 0.001)})
             QCOMPARE(metrics.at(step)["optimizer/lr"].get<double>(), rate);
+
+        // The tab last listed the checkpoints before these steps.
+        AWAIT(window.findChild<QAction*>("export model")->isEnabled());
+        window.findChild<QAction*>("export model")->trigger();
+        AWAIT(window.visible("export dialog"));
+        QVERIFY(window.visible<QComboBox>("exported checkpoint")->itemText(0).startsWith("Step 6"));
+        QVERIFY(window.type("export folder", app::qt(run_)) && window.click("confirm"));
+        window.open(kHomeScreen);
+        AWAIT(window.visible("export failed") && window.shows_text("not an empty folder"));
     }
 };
 

@@ -74,12 +74,17 @@ private slots:
         QCOMPARE(forks, QList<QVariantList>({{20}, {11}}));
         QCOMPARE(copies.size(), 1);
         QCOMPARE(window.visible<QPushButton>("fork from here")->text(), "New run from this");
+        // The button and the menu act on the pinned step, wherever the mouse is.
+        window.findChild<app::CurveView*>()->axis().hover(25);
+        QVERIFY(window.click("fork from here"));
+        window.findChild<QAction*>("fork")->trigger();
+        QCOMPARE(copies.size(), 3);
 
         written.status.watched = "TRL's GRPOTrainer";
         written.publish(RunState::Finished);
         AWAIT(!window.visible("fork from here"));
         press_on(window, "reward/mean", Qt::Key_F);
-        QCOMPARE(forks.size() + copies.size(), 3);
+        QCOMPARE(forks.size() + copies.size(), 5);
     }
 
     void the_gradient_norms_peak_is_one_click_away_and_an_older_eval_names_its_step() {
@@ -95,10 +100,30 @@ private slots:
         AWAIT(has_drawn(window, 10) && lines_of(window, "grad/norm").value(0).size() == 10);
         window.findChild<app::CurveView*>()->refresh();
         QCOMPARE(window.badge_text("eval of reward/mean"), "eval 9.5");
-        repainted_plot(window, "grad/norm");
-        QVERIFY(!window.visible("pin peak")->visibleRegion().isEmpty() && window.click("pin peak"));
+        AWAIT(!window.visible("pin peak")->visibleRegion().isEmpty());
+        window.findChild<app::CurveView*>()->set_smoothing(1);  // discards what was painted
+        QVERIFY(window.click("pin peak"));
         QCOMPARE(pinned_step_of(window), 7);
         QCOMPARE(window.badge_text("eval of reward/mean"), "eval 1.19 at step 0");
+    }
+
+    void the_menus_offer_only_what_applies_to_the_run() {
+        const PrivateHome home;
+        const WrittenRun written("bare", RunState::Running);
+        write_file_atomically(written.folder.config(), R"({"algorithm": {"name": "sft"}})");
+        const DrivenWindow window(written.path());
+        const auto offered = [&] {
+            QStringList names{"fork", "explain a step", "follow", "chat", "rescore", "blind comparison"};
+            names.removeIf(
+                [&](const QString& name) { return !window.findChild<QAction*>(name)->isEnabled(); });
+            return names.join(", ");
+        };
+        AWAIT(window.run() && !window.run()->is_loading());
+        window.findChild<ui::RunView*>()->show_tab(ui::RunView::Samples);
+        AWAIT_EQUAL(offered(), "");
+        written.add_step(1, 0);
+        written.add({.step = 1, .split = "eval", .prompt = "Why?", .response = "So.", .finish = "end"});
+        AWAIT_EQUAL(offered(), "explain a step, follow, blind comparison");
     }
 
     void the_legend_stays_in_view_and_lists_only_marks_that_occur() {

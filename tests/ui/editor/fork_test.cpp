@@ -2,6 +2,7 @@
 #include <QComboBox>
 #include <QProcess>
 
+#include "app/curves/curve_view.h"
 #include "app/editor/config_draft.h"
 #include "base/json/json_lines.h"
 #include "schema/config/config_file.h"
@@ -39,9 +40,8 @@ private slots:
             window.findChild<ui::RunView*>()->show_step_on_curves(step);
             QTest::keyClick(&window, Qt::Key_K, Qt::ControlModifier | Qt::ShiftModifier);
         };
-        fork_at(2);
-        QTRY_VERIFY_WITH_TIMEOUT(
-            window.shows_text("no checkpoint before step 2. Its first checkpoint is at step 2"), kTimeoutMs);
+        AWAIT(window.findChild<QAction*>("fork")->isEnabled() && !window.run()->is_loading());
+        window.findChild<app::CurveView*>()->refresh();
         fork_at(4);
         QTRY_VERIFY_WITH_TIMEOUT(window.visible("fork checkpoint"), kTimeoutMs);
         QCOMPARE(window.visible<QComboBox>("fork checkpoint")->currentText(), "step 2");

@@ -30,7 +30,7 @@ private slots:
         const PrivateHome home;
         QVERIFY(train_spike("seed=1"));
         DrivenWindow window("spike-1");
-        AWAIT(has_drawn(window, 3));
+        AWAIT(has_drawn(window, 3) && window.visible("explain step"));
         press_on(window, "reward/mean", Qt::Key_X);
         AWAIT(window.shows_text("Replays steps 1 to 3 from the starting model"));
         QVERIFY(window.click("explain") && window.shows_text("Replaying…"));
@@ -62,7 +62,7 @@ private slots:
         QVERIFY(train_spike("samples.token_share=0.1"));
         const DrivenWindow window("spike-1");
         AWAIT(has_drawn(window, 3));
-        QVERIFY(window.click("explain step"));
+        QVERIFY(window.click_soon("explain step"));
         AWAIT(window.shows_text("Step 3 cannot be explained") && window.shows_text("samples.token_share"));
         QVERIFY(!window.click("explain"));
     }

@@ -63,7 +63,8 @@ private slots:
         QCOMPARE(window.runs().checked().size(), 4);
         QTest::keyClick(&window, Qt::Key_Home, Qt::AltModifier);
         AWAIT(window.visible("run table") && window.run() == nullptr);
-        QVERIFY(click_table_row(window, "c"));
+        QVERIFY(click_table_row(window, "c") && click_table_row(window, "d", Qt::ControlModifier) &&
+                click_table_row(window, "d", Qt::ControlModifier));
         QTest::keyClick(window.visible("run table"), Qt::Key_Return);
         QCOMPARE(window.run()->name(), "c");
         QVERIFY(window.runs().checked().empty() && window.click("all runs") && window.visible("run table"));

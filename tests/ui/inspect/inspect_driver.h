@@ -1,6 +1,7 @@
 // Opens and reads the windows of the Inspect menu.
 #pragma once
 
+#include <QAction>
 #include <QKeySequence>
 #include <QTableView>
 #include <sstream>
@@ -20,9 +21,13 @@ inline std::vector<Json> rows_in(const fs::path& file) {
 
 // Opens a window of the Inspect menu. Null if it does not come.
 inline QWidget* inspect(DrivenWindow& window, const char* keys, const QString& title) {
-    if (!QTest::qWaitFor([&] { return window.run() != nullptr && !window.run()->is_loading(); }, kTimeoutMs))
-        return nullptr;
-    if (!activate(&window)) return nullptr;
+    const auto is_offered = [&] {
+        return window.run() != nullptr && !window.run()->is_loading() &&
+               std::ranges::any_of(window.findChildren<QAction*>(), [&](const QAction* action) {
+                   return action->shortcut() == QKeySequence(keys) && action->isEnabled();
+               });
+    };
+    if (!activate(&window) || !QTest::qWaitFor(is_offered, kTimeoutMs)) return nullptr;
     QTest::keySequence(&window, QKeySequence(keys));
     QWidget* opened = window.visible(title);
     return opened != nullptr && activate(opened) ? opened : nullptr;

@@ -1,12 +1,15 @@
 // Named rewards in the Samples tab, a group side by side, and the preview of other weights.
 #include <QHeaderView>
 #include <QProcess>
+#include <QSignalSpy>
+#include <climits>
 
 #include "app/editor/config_draft.h"
 #include "base/json/json_lines.h"
 #include "tests/app/written_run.h"
 #include "tests/suite.h"
 #include "tests/ui/samples/samples_tab.h"
+#include "ui/editor/fork_strip.h"
 #include "ui/editor/run_editor.h"
 #include "ui/tokens/long_text.h"
 
@@ -105,8 +108,8 @@ private slots:
         QCOMPARE(window.visible<ui::LongText>("Response 1")->text(), "response 1");
         window.visible("Group")->close();
 
-        QVERIFY(window.click("jump to newest"));
-        QVERIFY(!window.visible("compare group") && !window.visible("jump to newest"));
+        QVERIFY(window.click_soon("jump to newest"));
+        AWAIT(!window.visible("compare group") && !window.visible("jump to newest"));
         QCOMPARE(window.table()->rowAt(0), 0);
     }
 
@@ -139,6 +142,8 @@ private slots:
         QVERIFY(window.type("rewards.1.weight", "-3"));
         QVERIFY(window.click("apply change"));
         AWAIT(window.shows_text("rewards.1.weight (size) changed from 0 to -3.0"));
+        window.run()->checkpoint();
+        AWAIT(window.run()->status()->checkpoint_step.value_or(INT_MAX) < window.run()->status()->step);
         window.run()->stop();
         AWAIT(!window.run()->is_live());
 
@@ -152,6 +157,13 @@ private slots:
         const app::ConfigDraft& draft = window.visible<ui::RunEditor>({})->draft();
         QVERIFY(draft.value("rewards[0].weight") == Json(0.25) &&
                 draft.value("rewards[1].weight") == Json(-3));
+
+        auto* checkpoints = window.visible<QComboBox>("fork checkpoint");
+        const QSignalSpy replanned(window.findChild<ui::ForkStrip*>(), &ui::ForkStrip::plan_changed);
+        QVERIFY(checkpoints->count() > 1);
+        QTest::keyClick(checkpoints, checkpoints->currentIndex() == 0 ? Qt::Key_Down : Qt::Key_Up);
+        AWAIT(!replanned.isEmpty());
+        QVERIFY(draft.value("rewards[0].weight") == Json(0.25));
     }
 };
 

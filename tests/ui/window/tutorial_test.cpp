@@ -94,11 +94,11 @@ class TutorialTest : public QObject {
 
     static void explain_the_spike(DrivenWindow& window) {
         AWAIT_EQUAL(lines_of(window, "grad/norm").value(0).size(), 20);
-        repainted_plot(window, "grad/norm");
+        window.findChild<app::CurveView*>()->refresh();
         QVERIFY(window.click("pin peak"));
         QCOMPARE(pinned_step_of(window), kSpikeStep);
         photograph(&window, "spike");
-        QVERIFY(window.click("explain step"));
+        QVERIFY(window.click_soon("explain step"));
         AWAIT(window.shows_text("Replays steps 11 to 12 from the checkpoint of step 10, which takes about"));
         QVERIFY(window.click("explain"));
         AWAIT(window.shows_text("the replay matches the record"));
