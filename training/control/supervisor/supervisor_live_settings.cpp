@@ -124,8 +124,7 @@ std::string Supervisor::on_set(const Json& requested) {
 void Supervisor::record_change(const std::string& key, const Json& was, const Json& value) {
     const LiveSetting setting = find_live_setting(prepared_.plan.config, key).value();
     Json details = {{"key", key}, {"value", value}, {"was", was}};
-    if (!setting.reward.empty())
-        details.update({{"reward", setting.reward}, {"live", status_.state != RunState::Starting}});
+    if (!setting.reward.empty()) details["reward"] = setting.reward;
     record(make_event(
         next_step_, "change",
         fmt::format("{} changed from {} to {}, from step {} on.{}",
