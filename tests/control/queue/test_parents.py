@@ -2,10 +2,11 @@
 
 import json
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
-from programs import ONE_STEP, check, reins, set_flags, wait_until, write_config, write_rows
+from programs import ONE_STEP, ROOT, check, reins, set_flags, wait_until, write_config, write_rows
 from queued_runs import IN_THE_WAY, WHOLE_CPU, hold_cpu
 
 SMALL = {"steps": 1, "batch": {"prompts": 2}, "devices": {"type": "cpu", "ranks": 1, "threads": 1}}
@@ -146,3 +147,17 @@ def test_what_a_waiting_child_needs_is_not_pruned_deleted_or_trashed(queue, live
     assert parent.checkpoint(needed).exists() and not parent.checkpoint(needed + 1).exists()
     assert "queued run child" in reins("delete-checkpoint", f"{parent.folder}@{needed}", expect=2).stderr
     assert "queued run child" in reins("trash", parent.folder, expect=2).stderr
+
+
+@pytest.mark.slow
+def test_stored_entries_of_both_formats_start(queue):
+    fixtures = ROOT / "tests" / "fixtures"
+    queue.folder.mkdir(parents=True)
+    for file in fixtures.glob("format-*/queue/*.json"):
+        entry = json.loads(file.read_text()) | {"host": socket.gethostname()}
+        entry["config"]["data"]["train"] = str(fixtures / "format-1" / "prompts.txt")
+        (queue.folder / file.name).write_text(json.dumps(entry, indent=2))
+    assert sorted(queue.entries()) == ["first", "second"]
+    first, second = queue.started("first"), queue.started("second")
+    second.wait_for(lambda status: status["state"] == "finished")
+    assert first.folder in Path(second.json("manifest.json")["models"]["policy"]["model"]).parents
