@@ -27,9 +27,8 @@ struct DownloadSubject {
 };
 
 QString describe_download(const DownloadUpdate& progress, const QString& host, bool is_model) {
-    const QString amount =
-        QString("%1 of %2")
-            .arg(app::format_size(progress.done_bytes), app::format_size(progress.total_bytes));
+    QString amount = QString("%1 of %2")
+                         .arg(app::format_size(progress.done_bytes), app::format_size(progress.total_bytes));
     if (progress.state == DownloadState::Copying) return amount;
     if (progress.state == DownloadState::Reconnecting)
         return QString("The link to %1 dropped. Reconnecting…%2")
