@@ -63,7 +63,7 @@ QTableView* make_share_table(const QString& name, app::CellTable* model, std::fu
 }
 
 QString signed_number(std::optional<double> value) {
-    return (value.value_or(0) > 0 ? "+" : "") + app::format_number(value);
+    return (value.value_or(0) > 0 ? "+" : "") + app::format_fixed_number(value);
 }
 
 QString term_title(const TermShare& term) {
@@ -130,9 +130,9 @@ QString ExplanationView::sample_cell(int row, int column) const {
         case 1:
             return app::qt(sample.response);
         case 2:
-            return app::format_number(sample.reward);
+            return app::format_fixed_number(sample.reward);
         case 3:
-            return app::format_number(sample.advantage);
+            return app::format_fixed_number(sample.advantage);
         default:
             return signed_number(sample.logprob_change ? sample.logprob_change : sample.score_change);
     }

@@ -43,8 +43,7 @@ void show_report_progress(QWidget* parent, const std::vector<app::RunAddress>& r
     app::write_report(dialog, runs, file, [=](const QString& error) {
         title->setText(error.isEmpty() ? "The report is ready" : "The report was not written");
         text->setText(error.isEmpty()
-                          ? file +
-                                "\n\nIt includes some prompts and responses, so read it before you share it."
+                          ? file + "\n\nIt quotes prompts and responses, so read it before sharing."
                           : error);
         close->setText("Close");
         open->setEnabled(error.isEmpty());
