@@ -194,7 +194,9 @@ def test_a_replay_follows_live_changes_resumes_and_forks(live, tmp_path):
         column(from_checkpoint, "gradient_share"), abs=1e-3
     )
     assert terms(from_start)["letters"] == 0
-    assert terms(explain(fork, changed - 1))["letters"] != 0
+    # The pause comes at any step, and a reward that is constant in a step has no share.
+    varied = [n for n in range(1, changed) if len({s["rewards"]["letters"] for s in fork.samples(n)}) > 1]
+    assert terms(explain(fork, varied[-1]))["letters"] != 0
 
 
 def test_a_replay_ignores_changes_that_were_rolled_back(tmp_path):

@@ -9,7 +9,11 @@ pytestmark = pytest.mark.slow
 def test_export_picks_the_best_step_and_never_writes_over_files(tmp_path):
     run = Run(tmp_path / "run").train({"steps": 10, "eval.every": 5, "checkpoint.every": 5})
     run.resume({"steps": 20, "rewards.0.weight": -1})
-    assert "step 10" in reins("export", run.folder, "--out", tmp_path / "best", "--step", "best").stderr
+    # Steps 5 and 10 have higher totals, but of another reward.
+    best = max((15, 20), key=lambda step: run.metrics(step)["eval/reward/mean"])
+    exported = reins("export", run.folder, "--out", tmp_path / "since", "--step", "best")
+    assert f"Exported step {best}." in exported.stderr
+    reins("export", run.folder, "--out", tmp_path / "best", "--step", 10)
     assert (
         "5, 10, 15, 20" in reins("export", run.folder, "--out", tmp_path / "x", "--step", 7, expect=2).stderr
     )
