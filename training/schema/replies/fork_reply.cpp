@@ -5,6 +5,6 @@
 namespace reins {
 
 REINS_REPLY_FIELDS(ForkPlanReply, field("step", it.step), field("checkpoints", it.checkpoints),
-                   field("config", it.config), field("rows_fingerprint", it.rows_fingerprint))
+                   field("config", it.config), field("rows_fingerprint", it.rows_fingerprint, OmitIfUnset()))
 
 }  // namespace reins

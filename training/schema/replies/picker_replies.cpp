@@ -15,6 +15,6 @@ REINS_REPLY_FIELDS(CachedModel, field("name", it.name), field("kind", it.kind),
 
 REINS_REPLY_FIELDS(FinishedRun, field("run", it.folder), field("algorithm", it.algorithm),
                    field("model", it.model), field("has_adapter", it.has_adapter),
-                   field("is_decoder", it.is_decoder), field("title", it.title))
+                   field("is_decoder", it.is_decoder), field("title", it.title, OmitIfUnset()))
 
 }  // namespace reins

@@ -237,11 +237,10 @@ void from_json(const Json& json, Status& status) {
 REINS_REPLY_FIELDS(ForkOrigin, field("run", it.run), field("step", it.step))
 
 REINS_REPLY_FIELDS(RunSummary, field("run", it.folder), field("title", it.label.title),
-                   field("notes", it.label.notes), field("tags", it.label.tags),
-                   field("sweep", it.label.sweep), field("elsewhere", it.elsewhere),
-                   field("sparkline", it.sparkline), field("", it.status), field("model", it.model),
-                   field("eval", it.eval), field("parent", it.parent), field("created", it.created),
-                   field("is_run", it.is_run), field("error", it.error, OmitIfUnset()),
-                   field("settings", it.settings))
+                   field("notes", it.label.notes), field("elsewhere", it.elsewhere),
+                   field("sparkline", it.sparkline), field("", it.status), field("tags", it.label.tags),
+                   field("sweep", it.label.sweep), field("model", it.model), field("eval", it.eval),
+                   field("parent", it.parent), field("created", it.created), field("is_run", it.is_run),
+                   field("error", it.error, OmitIfUnset()), field("settings", it.settings))
 
 }  // namespace reins
