@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <iterator>
 
 #include "assets/checkpoints/checkpoint.h"
 #include "assets/checkpoints/checkpoint_list.h"
@@ -91,10 +92,15 @@ std::vector<int> best_per_eval_setup(const RunFolder& run, const std::vector<int
         if (!setup.empty()) last = setup;
         ranges.back().push_back(step);
     }
+    if (ranges.empty()) return {};
+    const std::vector<Json> records = evaluations_at(run, steps);
     std::vector<int> best;
     for (const std::vector<int>& range : ranges) {
-        if (const std::optional<int> step = best_evaluation(run, evaluations_at(run, range)))
-            best.push_back(*step);
+        std::vector<Json> in_range;
+        std::ranges::copy_if(records, std::back_inserter(in_range), [&](const Json& record) {
+            return std::ranges::binary_search(range, record.at("step").get<int>());
+        });
+        if (const std::optional<int> step = best_evaluation(run, in_range)) best.push_back(*step);
     }
     return best;
 }
