@@ -9,7 +9,7 @@
 namespace reins::app {
 
 QString BackendReply::reason() const {
-    static const QRegularExpression labels("^error: (input line \\d+: )?",
+    static const QRegularExpression labels("^error: (input line \\d+: |--out: )?",
                                            QRegularExpression::MultilineOption);
     return QString(errors).remove(labels);
 }

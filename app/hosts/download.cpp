@@ -21,7 +21,7 @@ void HostDownload::start(const QString& out) {
         } else if (is_cancelled_) {
             discard();
         } else {
-            emit failed(reply.reason().remove("--out: "));
+            emit failed(reply.reason());
         }
     };
     new BackendCall(host_, this, arguments + source_, on_exit, [this](QProcess& process) {

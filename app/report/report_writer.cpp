@@ -31,9 +31,7 @@ void collect_report(QObject* context, std::vector<RunAddress> runs, const QByteA
         context,
         arguments << "--stdin"
                   << "--out" << file,
-        [done](const BackendReply& reply) {
-            done(reply.status == 0 ? QString() : reply.reason().remove("--out: "));
-        },
+        [done](const BackendReply& reply) { done(reply.status == 0 ? QString() : reply.reason()); },
         [collected](QProcess& process) {
             QObject::connect(&process, &QProcess::started, &process, [&process, collected] {
                 process.write(collected);

@@ -145,7 +145,7 @@ void ask_to_export(QWidget* parent, const app::AttachedRun& run, std::vector<Lis
             window, arguments,
             [=, page = QPointer<QWidget>(parent),
              dialog = QPointer<QDialog>(parts.dialog)](const app::BackendReply& reply) {
-                const QString reason = reply.reason().remove("--out: ");
+                const QString reason = reply.reason();
                 if (!page) return reply.status == 0 ? void() : show_export_failure(window, reason);
                 if (reply.status == 0) {
                     if (dialog) dialog->accept();
