@@ -8,11 +8,19 @@
 
 #include "app/editor/config_draft.h"
 #include "app/widgets/formatting.h"
+#include "schema/config/config_file.h"
 #include "tests/app/private_home.h"
 #include "tests/ui/driven_window.h"
 #include "ui/editor/run_editor.h"
 
 namespace reins::test {
+
+// While that run is live, a queued run has to wait.
+inline void hold_every_core(const RunFolder& run) {
+    Json holding = resolve_config(load_config("offline")).document;
+    holding["devices"]["threads"] = 4096;
+    write_file_atomically(run.config(), to_pretty(holding));
+}
 
 // The offline preset at its smallest, in the form.
 class EditorWindow : public DrivenWindow {

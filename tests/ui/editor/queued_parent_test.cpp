@@ -16,11 +16,8 @@ class QueuedParentTest : public QObject {
 private slots:
     void the_picker_offers_a_queued_run_and_the_new_run_can_only_wait_for_it() {
         const PrivateHome home;
-        // A live run that holds every core.
         const WrittenRun busy("busy", RunState::Running);
-        Json holding = resolve_config(load_config("offline")).document;
-        holding["devices"]["threads"] = 4096;
-        write_file_atomically(busy.folder.config(), to_pretty(holding));
+        hold_every_core(busy.folder);
         const EditorWindow window({"name=first"});
         QVERIFY(window.click("queue"));
         AWAIT(window.shows_text("Queued first"));

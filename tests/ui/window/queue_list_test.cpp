@@ -19,11 +19,8 @@ class QueueListTest : public QObject {
 private slots:
     void a_sweep_waits_in_the_sidebar_until_it_is_removed() {
         const PrivateHome home;
-        // A live run that holds every core.
         const WrittenRun busy("busy", RunState::Running);
-        Json holding = resolve_config(load_config("offline")).document;
-        holding["devices"]["threads"] = 4096;
-        write_file_atomically(busy.folder.config(), to_pretty(holding));
+        hold_every_core(busy.folder);
         EditorWindow window;
         QVERIFY(window.type("seed", "[1, 2]"));
         QCOMPARE(window.visible<QLineEdit>("seed values")->text(), "1, 2");
