@@ -21,6 +21,8 @@ struct RewardInput {
     std::string response_alone;  // decoded without the prompt, as in TRL and verl: SentencePiece then drops
                                  // the first space
     std::string raw_response;    // decoded with special tokens, as in OpenRLHF
+    Json turns;                  // an episode's messages after the prompt, or null
+    std::string environment;     // the address of the episode's live instance, or empty
 };
 
 // Fills `response_alone` and `raw_response` from `response_ids`.

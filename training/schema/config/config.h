@@ -121,6 +121,18 @@ struct GenerationConfig {
     }
 };
 
+struct EnvironmentConfig {
+    std::optional<std::string> file;
+    std::vector<std::string> tools;      // names of functions in `file`
+    std::optional<std::string> factory;  // the name of a class, a callable, or a dict of them
+    std::optional<std::string> agent;    // the name of an OpenRLHF agent's class
+    bool python_tool = false;            // adds the built-in tool that runs Python in the sandbox
+    std::string python;                  // the interpreter
+    std::optional<int> max_turns;        // of the policy; empty for no limit
+    double timeout_seconds = 0;          // of one call
+    int max_result_characters = 0;
+};
+
 struct RewardConfig {
     std::string key;  // "rewards[0]", for messages
     std::string name;
@@ -233,6 +245,7 @@ struct Config {
     PolicyConfig policy;
     DataConfig data;
     GenerationConfig generation;
+    std::optional<EnvironmentConfig> environment;
     std::vector<RewardConfig> rewards;
     AlgorithmConfig algorithm;
     BatchConfig batch;

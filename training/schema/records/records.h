@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/json/json.h"
+#include "schema/records/turns.h"
 
 namespace reins {
 
@@ -42,6 +43,8 @@ struct TokenLists {
     std::vector<float> value;
     std::vector<float> advantage;
     std::vector<int32_t> prompt_ids;
+    // 1 for a token that the policy sampled. Where it is 0, so are the other lists. Older runs lack it.
+    std::vector<int32_t> mask;
 };
 
 struct SampleRecord {
@@ -65,6 +68,7 @@ struct SampleRecord {
     std::optional<TokenLists> tokens;
     std::string set;                // the eval set's name, for a sample from eval.sets
     std::optional<int64_t> length;  // in response tokens; older runs lack it
+    std::vector<Turn> turns;        // of an episode in an environment
 };
 
 // A line of samples.jsonl, with its newline.

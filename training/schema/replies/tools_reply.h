@@ -1,0 +1,37 @@
+// What a file of tools offers.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "schema/replies/reply.h"
+
+namespace reins {
+
+struct ListedTool {
+    std::string name;
+    std::string signature;    // "(a: int, b: int)"
+    std::string description;  // the docstring's first paragraph
+};
+
+struct ListedClass {
+    std::string name;
+    std::vector<ListedTool> tools;
+};
+
+// The reply of `reins tools FILE`.
+struct ToolFileReply {
+    std::vector<ListedTool> functions;
+    std::vector<ListedClass> factories;  // classes with reset(), and dicts of them
+    std::vector<std::string> agents;
+};
+REINS_REPLY(ToolFileReply);
+
+// The configured environment, once its file has been imported.
+struct ToolsReply {
+    Json schemas = Json::array();  // of every tool that some episode may get, as the chat template reads them
+    bool has_reward = false;       // it has get_reward(), or is an agent
+    std::string reward_name;       // as TRL logs it
+};
+
+}  // namespace reins
