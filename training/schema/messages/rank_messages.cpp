@@ -14,7 +14,7 @@ std::string memory_advice(const std::string& phase) {
     if (phase == "load" || phase == "checkpoint" || phase == "idle")
         return "Use more ranks with devices.sharding full, or set policy.lora and policy.quantization.";
     if (phase == "update") return "Lower batch.micro, or set policy.gradient_checkpointing.";
-    if (phase == "generate" || phase == "evaluate")
+    if (phase == "generate" || phase == "tools" || phase == "evaluate")
         return "Lower generation.cache_tokens, generation.max_new_tokens or batch.micro. With full sharding, "
                "set devices.gather to layer.";
     return "Lower batch.micro.";
@@ -36,7 +36,7 @@ REINS_JSON_FIELDS(WeightStats, weight_bytes, nf4_bytes, offloaded_bytes, trained
 REINS_BINARY_FIELDS(GpuHealth, use_percent, celsius, watts, memory_total_bytes)
 REINS_BINARY_FIELDS(PhaseSpan, phase, start, seconds, waited)
 REINS_BINARY_FIELDS(Heartbeat, phase, collective, collectives_enqueued, collectives_completed, progress,
-                    tokens_per_second, memory_bytes, peak_memory_bytes, reward, gpu, timeline)
+                    tokens_per_second, memory_bytes, peak_memory_bytes, reward, gpu, timeline, tool)
 REINS_BINARY_FIELDS(StepMetrics::Entry, name, value, is_count)
 REINS_BINARY_FIELDS(SampleSummary, step, is_train, set, group, pass, response, reward, rewards)
 REINS_BINARY_FIELDS(SampleBatch, lines, summaries)

@@ -1,8 +1,30 @@
 #include "schema/records/metrics.h"
 
 #include <algorithm>
+#include <array>
 
 namespace reins {
+namespace {
+
+std::optional<Metric> describe_tool_metric(std::string_view name) {
+    const std::array<Metric, 3> kinds = {{
+        {std::string(kToolCallsPrefix), "Calls: ", "per episode", "The mean number of calls to this tool.",
+         ""},
+        {std::string(kToolFailuresPrefix), "Failed calls: ", "of calls",
+         "This tool's calls that raised an exception, timed out or crashed.", "falling"},
+        {std::string(kToolSecondsPrefix), "Call time: ", "s", "The mean time of one call to this tool.",
+         "steady"},
+    }};
+    for (Metric metric : kinds) {
+        if (!name.starts_with(metric.name)) continue;
+        metric.label += name.substr(metric.name.size());
+        metric.name = name;
+        return metric;
+    }
+    return std::nullopt;
+}
+
+}  // namespace
 
 const std::vector<Metric>& metrics() {
     // clang-format off
@@ -61,8 +83,20 @@ const std::vector<Metric>& metrics() {
         {"response/masked", "Masked responses", "responses", "Responses excluded by algorithm.mask_truncated.", "few"},
         {"response/preempted", "Pre-empted", "responses",
          "Responses evicted from a full KV cache and recomputed, which only costs time. Omitted when 0.", "few"},
+        {"episode/turns", "Turns", "per episode", "The mean number of the policy's turns.", "steady"},
+        {"episode/timeouts", "Timed-out episodes", "episodes",
+         "Episodes ended by environment.timeout_seconds, and dropped from training.", "0"},
+        {"episode/crashes", "Crashed episodes", "episodes",
+         "Episodes whose process died or whose environment broke, dropped from training.", "0"},
+        {"tools/calls", "Tool calls", "per episode", "The mean number of calls that were run.", ""},
+        {"tools/failures", "Failed calls", "of calls",
+         "Calls that raised an exception, named an unknown tool, timed out or crashed.", "falling"},
+        {"tools/malformed", "Malformed calls", "of episodes",
+         "Episodes that ended with a call that could not be parsed.", "falling"},
         {"time/step", "Step time", "s", "The whole step, excluding evaluation and saving.", "steady"},
         {"time/generate", "Generation time", "s", "Sampling the responses, on the slowest rank.", ""},
+        {"time/tools", "Tool wait", "s",
+         "The part of the generation time in which a rank had only tools to wait for, on the slowest rank.", ""},
         {"time/reward", "Reward time", "s",
          "Scoring the responses, on the slowest rank. Excludes server time that overlaps the reference phase.", ""},
         {"time/reference", "Reference time", "s",
@@ -76,6 +110,8 @@ const std::vector<Metric>& metrics() {
 }
 
 bool is_metric_group(std::string_view word) {
+    // These are natural names for a set, and their metrics are told from a set's by the full name.
+    if (word == "tools" || word == "episode") return false;
     return std::ranges::any_of(metrics(), [&](const Metric& metric) {
         return metric.name.substr(0, metric.name.find('/')) == word;
     });
@@ -85,7 +121,8 @@ MetricName parse_metric_name(std::string_view name) {
     if (!name.starts_with(kEvalPrefix)) return {.measure = std::string(name)};
     name.remove_prefix(kEvalPrefix.size());
     const size_t slash = name.find('/');
-    if (slash == std::string_view::npos || is_metric_group(name.substr(0, slash)))
+    if (slash == std::string_view::npos || is_metric_group(name.substr(0, slash)) ||
+        describe_tool_metric(name) || std::ranges::find(metrics(), name, &Metric::name) != metrics().end())
         return {true, "", std::string(name)};
     return {true, std::string(name.substr(0, slash)), std::string(name.substr(slash + 1))};
 }
@@ -112,7 +149,7 @@ std::optional<Metric> describe_metric(std::string_view name) {
     }
     const auto found = std::ranges::find(metrics(), name, &Metric::name);
     if (found != metrics().end()) return *found;
-    if (!name.starts_with("reward/")) return std::nullopt;
+    if (!name.starts_with("reward/")) return describe_tool_metric(name);
     const std::string rest(name.substr(name.find('/') + 1));
     return Metric{std::string(name), "Reward: " + rest, "",
                   rest.find('/') == std::string::npos

@@ -19,6 +19,10 @@ struct Metric {
 inline constexpr std::string_view kEvalPrefix = "eval/";
 inline constexpr std::string_view kPassPrefix = "pass@";
 inline constexpr std::string_view kRewardStdPrefix = "spread/";  // before a reward's name
+// Before a tool's name.
+inline constexpr std::string_view kToolCallsPrefix = "tools/calls/";
+inline constexpr std::string_view kToolFailuresPrefix = "tools/failures/";
+inline constexpr std::string_view kToolSecondsPrefix = "tools/seconds/";
 
 // The parts of a name such as "eval/hard/reward/mean".
 struct MetricName {
@@ -31,8 +35,8 @@ const std::vector<Metric>& metrics();
 // Whether `word` is a group such as "reward" or "kl". An eval set cannot have such a name.
 bool is_metric_group(std::string_view word);
 MetricName parse_metric_name(std::string_view name);
-// Also describes "eval/..." and a named reward's "reward/<name>" and "reward/<name>/<field>". Empty for a
-// name that Reins does not write.
+// Also describes "eval/...", a tool's metrics, and a named reward's "reward/<name>" and
+// "reward/<name>/<field>". Empty for a name that Reins does not write.
 std::optional<Metric> describe_metric(std::string_view name);
 
 }  // namespace reins

@@ -86,7 +86,8 @@ Json to_json(const Heartbeat& heartbeat) {
             {"peak_memory_bytes", heartbeat.peak_memory_bytes},
             {"reward", or_null(heartbeat.reward)},
             {"gpu", gpu},
-            {"timeline", timeline}};
+            {"timeline", timeline},
+            {"tool", or_null(heartbeat.tool)}};
 }
 
 Heartbeat heartbeat_from_json(const Json& json) {
@@ -98,7 +99,8 @@ Heartbeat heartbeat_from_json(const Json& json) {
                         .tokens_per_second = json.value("tokens_per_second", 0.0),
                         .memory_bytes = integer_field<int64_t>(json, "memory_bytes"),
                         .peak_memory_bytes = integer_field<int64_t>(json, "peak_memory_bytes"),
-                        .reward = string_field(json, "reward")};
+                        .reward = string_field(json, "reward"),
+                        .tool = string_field(json, "tool")};
     if (const Json& gpu = field(json, "gpu"); gpu.is_object()) {
         const auto number = [&](const char* key) { return number_from_json(field(gpu, key)); };
         heartbeat.gpu = {number("use_percent"), number("celsius"), number("watts"),

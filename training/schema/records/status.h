@@ -30,7 +30,8 @@ struct PhaseSpan {
 
 // A rank's report on itself, sent from a separate thread four times a second and at each new phase.
 struct Heartbeat {
-    // load, generate, reward, reference, update, evaluate, checkpoint or idle; "ended" after a clean exit
+    // load, generate, tools, reward, reference, update, evaluate, checkpoint or idle; "ended" after a clean
+    // exit
     std::string phase = "load";
     std::string collective;  // the current one, such as "#12 all_reduce of 4096 Float at gradients", or empty
     int64_t collectives_enqueued = 0;
@@ -42,6 +43,7 @@ struct Heartbeat {
     std::string reward;  // the name of the reward that is running, or empty
     std::optional<GpuHealth> gpu;
     std::vector<PhaseSpan> timeline;  // recent phases except idle, oldest first; the last may still grow
+    std::string tool;                 // in the tools phase, the tool that has been running longest, or empty
 
     bool operator==(const Heartbeat&) const = default;
 };

@@ -14,7 +14,9 @@ REINS_REPLY_FIELDS(RescoredSample, field("id", it.id), field("step", it.step), f
 
 REINS_REPLY_FIELDS(GeneratedTurn, field("prompt", it.prompt), field("response", it.response),
                    field("finish", it.finish), field("kl", it.kl), field("token_texts", it.token_texts),
-                   field("tokens", it.tokens))
+                   field("tokens", it.tokens), field("turns", it.turns, OmitIfUnset()),
+                   field("turn_stats", it.turn_stats, OmitIfUnset()),
+                   field("environment_reward", it.environment_reward, OmitIfUnset()))
 
 REINS_REPLY_FIELDS(GeneratedResponse, field("", it.first_pass),
                    field("second_pass", it.second_pass, OmitIfUnset()))

@@ -41,6 +41,10 @@ struct GeneratedTurn {
     std::optional<double> kl;
     std::vector<std::string> token_texts;
     Json tokens;  // as in a sample record
+    // Of an episode in the run's environment, both as in a sample record. Null otherwise.
+    Json turns;
+    Json turn_stats;
+    std::optional<double> environment_reward;
 };
 
 struct GeneratedResponse {
