@@ -109,6 +109,18 @@ SecondPassConfig read_second_pass(const SettingReader& read) {
     return pass;
 }
 
+void read_environment(const SettingReader& read, EnvironmentConfig& environment) {
+    read("environment.file", environment.file);
+    read("environment.tools", environment.tools);
+    read("environment.factory", environment.factory);
+    read("environment.agent", environment.agent);
+    read("environment.python_tool", environment.python_tool);
+    read("environment.interpreter", environment.python);
+    read("environment.max_turns", environment.max_turns);
+    read("environment.timeout_seconds", environment.timeout_seconds);
+    read("environment.max_result_characters", environment.max_result_characters);
+}
+
 void read_algorithm(const SettingReader& read, AlgorithmConfig& algorithm) {
     read("algorithm.name", algorithm.name);
     read("algorithm.kl.coef", algorithm.kl.coef);
@@ -193,6 +205,7 @@ Config typed_config(const Json& resolved) {
     read("generation.cache_tokens", c.generation.cache_tokens);
     if (const Json& pass = read.at("generation.second_pass"); !pass.is_null())
         c.generation.second_pass = read_second_pass(SettingReader(pass));
+    if (!read.at("environment").is_null()) read_environment(read, c.environment.emplace());
 
     for (const Json& fields : resolved.at("rewards"))
         c.rewards.push_back(read_reward(fields, c.rewards.size()));
@@ -203,6 +216,8 @@ Config typed_config(const Json& resolved) {
     read("batch.mini", c.batch.mini);
     read("batch.micro", c.batch.micro);
     if (c.algorithm.spec().is_online()) read("batch.epochs", c.batch.epochs);
+    if (c.data.train.empty() && c.environment && c.environment->factory)
+        c.data.train.blank_rows = c.batch.prompts;
 
     read("optimizer.lr", c.optimizer.lr);
     read.choice("optimizer.schedule", c.optimizer.schedule);

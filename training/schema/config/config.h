@@ -60,10 +60,15 @@ struct DataFileConfig {
 struct DataSource {
     std::vector<std::string> parts;
     bool is_eval = false;  // decides the default split
+    // In place of `parts`: this many chats of one empty user message, which an environment's reset() fills.
+    int blank_rows = 0;
 
-    bool empty() const { return parts.empty(); }
+    bool empty() const { return parts.empty() && blank_rows == 0; }
     // In the form that --set accepts: the only part, or the list as JSON.
-    std::string name() const { return parts.size() == 1 ? parts.front() : Json(parts).dump(); }
+    std::string name() const {
+        if (blank_rows > 0) return "the environment";
+        return parts.size() == 1 ? parts.front() : Json(parts).dump();
+    }
 };
 
 enum class LearnedTokens { Auto, Completion, Assistant, All };
@@ -131,6 +136,9 @@ struct EnvironmentConfig {
     std::optional<int> max_turns;        // of the policy; empty for no limit
     double timeout_seconds = 0;          // of one call
     int max_result_characters = 0;
+
+    // Whether the chat template must show tools. An agent answers in plain text.
+    bool has_tools() const { return !agent; }
 };
 
 struct RewardConfig {

@@ -6,6 +6,7 @@
 
 #include "schema/config/config.h"
 #include "schema/config/config_file.h"
+#include "schema/config/environment_settings.h"
 #include "schema/config/eval_sets.h"
 #include "schema/config/fix.h"
 #include "schema/config/reward_names.h"
@@ -238,6 +239,7 @@ void check_combinations(Json& document, std::vector<Problem>& problems) {
     check_adapter_settings(document["policy"], problems);
     check_prompt_settings(document, problems);
     check_orderings(document, problems);
+    check_environment_settings(document, problems);
     const Json& first_tokens = document["data"]["first_tokens"];
     if (first_tokens["max"].is_null() && first_tokens["min"] != 1) {
         problems.push_back({"data.first_tokens.min", "This only applies when data.first_tokens.max is set.",
@@ -276,9 +278,15 @@ void erase_setting(Json& section, const std::string& key) {
     if (dot == std::string::npos || section[name].empty()) section.erase(name);
 }
 
-Json resolve_run_rewards(const Json* given, const std::string& algorithm, std::vector<Problem>& problems) {
-    if (algorithm_spec(algorithm).is_online()) return resolve_rewards(given, algorithm, problems);
-    if (given != nullptr && !given->empty()) report_unused("rewards", algorithm, problems);
+Json resolve_run_rewards(const Json& document, const std::string& algorithm, std::vector<Problem>& problems) {
+    const Json* given = find_value(document, "rewards");
+    const bool has_none = given == nullptr || given->empty();
+    if (algorithm_spec(algorithm).is_online()) {
+        return has_none && environment_may_give_reward(document)
+                   ? Json::array()
+                   : resolve_rewards(given, algorithm, problems);
+    }
+    if (!has_none) report_unused("rewards", algorithm, problems);
     return Json::array();
 }
 
@@ -310,8 +318,7 @@ ResolvedConfig resolve_config(const Json& document) {
             continue;
         if (setting.key.starts_with(kRewardPrefix)) {
             if (!result.document.contains("rewards"))
-                result.document["rewards"] =
-                    resolve_run_rewards(find_value(document, "rewards"), algorithm, result.problems);
+                result.document["rewards"] = resolve_run_rewards(document, algorithm, result.problems);
             continue;
         }
         const Json* given = find_value(document, setting.key);
@@ -322,6 +329,11 @@ ResolvedConfig resolve_config(const Json& document) {
                 report_unused(setting.key, algorithm, result.problems);
             unused.push_back(setting.key);
             given = nullptr;
+        }
+        if (setting.key == "data.train" && (given == nullptr || given->is_null()) &&
+            algorithm_spec(algorithm).is_online() && environment_may_give_prompts(document)) {
+            set_value(result.document, setting.key, nullptr);
+            continue;
         }
         set_value(result.document, setting.key,
                   checked_value(setting, setting.key, given, result.problems, algorithm));

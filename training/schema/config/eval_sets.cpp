@@ -87,7 +87,8 @@ private:
     // Empty if the algorithm does not use the field.
     std::optional<Json> resolve_field(const SetField& field, const Json& value, const Json& algorithm_name) {
         const std::string setting(field.setting);
-        Json probe = {{"algorithm", {{"name", algorithm_name}}}};
+        Json probe = {{"algorithm", {{"name", algorithm_name}}},
+                      {"environment", document_.value("environment", Json())}};
         set_value(probe, setting, value);
         const ResolvedConfig resolved = resolve_config(probe);
         for (Problem problem : resolved.problems) {

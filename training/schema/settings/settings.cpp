@@ -88,6 +88,7 @@ std::string Setting::section() const {
     static const std::map<std::string, std::string> titles = {{"policy", "Model"},
                                                               {"data", "Data"},
                                                               {"generation", "Generation"},
+                                                              {"environment", "Environment"},
                                                               {"rewards[]", "Rewards"},
                                                               {"algorithm", "Algorithm"},
                                                               {"batch", "Batch"},

@@ -124,7 +124,8 @@ const std::vector<Setting>& settings() {
 
         {.key = "data.train", .label = "Training data", .type = File, .default_value = none,
          .help = "Prompts (examples for sft, pairs for reward_model and dpo). A file, a pattern, a folder, "
-                 "hf://datasets/OWNER/NAME#CONFIG/SPLIT, or a list of those.",
+                 "hf://datasets/OWNER/NAME#CONFIG/SPLIT, or a list of those. Optional if an environment's reset() "
+                 "gives the prompt.",
          .traits = kRequired | kData},
         {.key = "data.eval", .label = "Eval data", .type = File, .default_value = none,
          .help = "Rows like the training data, used only for evaluation.", .traits = kNullable | kData},
@@ -256,13 +257,42 @@ const std::vector<Setting>& settings() {
          .default_value = "both", .help = "A trained but unscored pass uses the other pass's reward.",
          .traits = kAdvanced, .choices = {"first", "second", "both"}},
 
+        {.key = "environment", .label = "Use tools or an environment", .type = Group, .default_value = none,
+         .help = "The policy takes several turns, and your Python code answers each. generation.max_new_tokens "
+                 "covers all turns and results.",
+         .traits = kNullable, .only_for = online},
+        {.key = "environment.file", .label = "Python file", .type = File, .default_value = none,
+         .help = "Defines the tools, the environment or the agent. It can import modules next to it.",
+         .traits = kNullable},
+        {.key = "environment.tools", .label = "Tools", .type = StringList, .default_value = empty_list,
+         .help = "Functions that the policy may call, with type hints and Google-style docstrings."},
+        {.key = "environment.factory", .label = "Environment class", .type = String, .default_value = none,
+         .help = "A class with reset(), whose other public methods are tools. Also a function that returns one, or "
+                 "a dict of them.",
+         .traits = kNullable},
+        {.key = "environment.agent", .label = "OpenRLHF agent", .type = String, .default_value = none,
+         .help = "A class with reset() and step(), which answers each turn with plain text.", .traits = kNullable},
+        {.key = "environment.python_tool", .label = "Python tool", .type = Boolean, .default_value = false,
+         .help = "Adds a tool that runs the policy's Python code in a sandbox."},
+        {.key = "environment.max_turns", .label = "Max turns", .type = Integer, .default_value = none,
+         .help = "The policy's turns per episode. A call in the last is not run. Null sets no limit.",
+         .traits = kNullable, .min = 1, .unit = "turns"},
+        {.key = "environment.interpreter", .label = "Interpreter", .type = File, .default_value = "python3",
+         .help = "A Python with the packages that the file needs.", .traits = kOrText | kAdvanced},
+        {.key = "environment.timeout_seconds", .label = "Timeout", .type = Number, .default_value = 60.0,
+         .help = "Limit per call. A longer call ends its episode, which is not trained on.",
+         .traits = kAdvanced | kAboveMin, .min = 0, .max = 1000000, .unit = "s"},
+        {.key = "environment.max_result_characters", .label = "Max result length", .type = Integer,
+         .default_value = 20000, .help = "A longer result is truncated.", .traits = kAdvanced, .min = 1,
+         .unit = "characters"},
+
         {.key = "rewards[].name", .label = "Name", .type = String, .default_value = none,
          .help = "Names the reward in metrics and samples. Null uses the type or, among several of one type, the "
                  "function's name or a number.",
          .traits = kNullable},
         {.key = "rewards[].type", .label = "Type", .type = Choice, .default_value = none,
          .help = "A reward model, an adapter on the policy's base model, your function or server, an LLM judge, "
-                 "or a rule.",
+                 "a rule, or the environment's own reward.",
          .traits = kRequired},
         {.key = "rewards[].weight", .label = "Weight", .type = Number, .default_value = 1.0,
          .help = "Weight in the total reward. 0 only logs it."},

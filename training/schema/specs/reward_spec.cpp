@@ -26,6 +26,7 @@ const std::vector<RewardSpec>& reward_specs() {
         {.name = "math", .needs_policy = true, .needs_ending = true, .settings = {"answer_column", "reasoning"}},
         {.name = "regex", .tested_setting = "pattern", .settings = {"pattern", "measure"}},
         {.name = "length", .only_measures = true, .settings = {"unit", "target"}},
+        {.name = "environment", .scored_by = Environment},
     };
     // clang-format on
     return specs;

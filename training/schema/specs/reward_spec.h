@@ -11,11 +11,12 @@ namespace reins {
 
 // What computes the score.
 enum class ScoredBy {
-    Rule,      // code that is part of Reins
-    Model,     // a reward model that each rank loads
-    Adapter,   // a LoRA adapter on the policy's base model
-    UserCode,  // a function from the user's `file`, which sees a prompt's whole group and both passes
-    Server,    // the server at `url`. Its `model` is a name on that server
+    Rule,         // code that is part of Reins
+    Model,        // a reward model that each rank loads
+    Adapter,      // a LoRA adapter on the policy's base model
+    UserCode,     // a function from the user's `file`, which sees a prompt's whole group and both passes
+    Server,       // the server at `url`. Its `model` is a name on that server
+    Environment,  // the episode's get_reward(), or the sum of an agent's rewards
 };
 
 struct RewardSpec {
@@ -35,6 +36,7 @@ struct RewardSpec {
     bool needs_model() const { return scored_by == ScoredBy::Model || is_adapter(); }
     bool is_adapter() const { return scored_by == ScoredBy::Adapter; }
     bool runs_user_code() const { return scored_by == ScoredBy::UserCode; }
+    bool comes_from_environment() const { return scored_by == ScoredBy::Environment; }
     bool is_served() const { return scored_by == ScoredBy::Server; }
 };
 
