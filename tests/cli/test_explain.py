@@ -12,6 +12,7 @@ import pytest
 from algorithm_jobs import offline_job
 from explained import cache_of, column, explain, explain_command, terms
 from programs import Run, is_alive, printed_rows, reins, set_flags, wait_until, write_rows
+from tool_models import save_tool_model
 
 pytestmark = pytest.mark.slow
 
@@ -24,6 +25,16 @@ SMALL = {
     "checkpoint.every": 2,
 }
 LETTERS = {"name": "letters", "type": "regex", "pattern": "[a-m]", "measure": "count"}
+ADDER = '''
+def add(a: int, b: int) -> int:
+    """Adds two numbers.
+
+    Args:
+        a: The first.
+        b: The second.
+    """
+    return a + b
+'''
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +96,40 @@ def test_an_edited_record_is_a_mismatch_even_after_a_kept_result(run):
     check = explain(run, 4)["check"]
     assert not check["matches"]
     assert "step 3 recorded grad/norm" in check["text"]
+
+
+def test_a_step_with_tools_is_explained_without_them(tmp_path):
+    code = tmp_path / "tools.py"
+    code.write_text(ADDER)
+    settings = SMALL | {
+        "steps": 2,
+        "policy.model": save_tool_model(tmp_path / "model"),
+        "data.train": write_rows(tmp_path / "rows.jsonl", [{"prompt": f"Sum {n}?"} for n in range(4)]),
+        "environment": {"file": str(code), "tools": ["add"]},
+        "algorithm": {"name": "grpo"},
+        "batch": {"prompts": 2, "samples_per_prompt": 4, "epochs": 1},
+        "generation": {"max_new_tokens": 100, "temperature": 1},
+        "rewards": [{"name": "right", "type": "regex", "pattern": "42"}],
+    }
+    run = Run(tmp_path / "run").train(settings)
+    for file in [code, *run.folder.rglob("*.py")]:
+        file.unlink()
+
+    explanation = explain(run, 2)
+    assert explanation["check"]["matches"] and explanation["gradient_norm"] > 0
+    assert terms(explanation)["right"] == pytest.approx(1, abs=0.02)
+    for explained, sample in zip(explanation["samples"], run.samples(2), strict=True):
+        mask = sample["tokens"]["mask"]
+        assert (explained["turns"], explained["token_mask"]) == (sample["turns"], mask)
+        tokens = list(zip(explained["token_texts"], explained["token_changes"], mask, strict=True))
+        assert sample["turns"][1]["content"] in "".join(text for text, _, kept in tokens if not kept)
+        assert {change for _, change, kept in tokens if not kept} == {0}
+    assert any(column(explanation, "logprob_change"))
+
+    records = run.records("samples")
+    records[-1]["tokens"]["mask"].pop()
+    write_rows(run.folder / "samples.jsonl", records)
+    assert "The mask of the sample train-2-7 does not fit" in explain_command(run, 2, expect=2).stderr
 
 
 def test_a_damaged_checkpoint_is_skipped(run):
