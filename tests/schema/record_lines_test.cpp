@@ -162,6 +162,37 @@ private slots:
         QVERIFY(batch.summaries.front().response == "a\xef\xbf\xbd");
     }
 
+    void an_episode_is_written_before_its_tokens_and_read_back() {
+        const auto message = [](const char* role, const char* text) {
+            return Json{{"role", role}, {"content", text}};
+        };
+        const SampleRecord episode{.split = "train",
+                                   .response = "Ask.42So.",
+                                   .tokens = TokenLists{.ids = {7, 8, 9}, .mask = {1, 0, 1}},
+                                   .turns = {{message("assistant", "Ask."), 0, 1},
+                                             {message("tool", "42"), 1, 2, 0.25, "exception", true},
+                                             {message("assistant", "So."), 2, 3}}};
+        const Json record = Json::parse(sample_line(episode));
+        QVERIFY(std::prev(record.end()).key() == "tokens");
+        QVERIFY(record["tokens"]["mask"] == Json::parse("[1, 0, 1]"));
+        QVERIFY(record["turns"][1] == message("tool", "42"));
+        QVERIFY(record["turn_stats"] == Json::parse(R"([{"tokens": [0, 1]},
+            {"tokens": [1, 2], "seconds": 0.25, "failure": "exception", "truncated": true},
+            {"tokens": [2, 3]}])"));
+
+        SampleRecord read = sample_from_json(record);
+        read.tokens = episode.tokens;
+        QVERIFY(sample_line(read) == sample_line(episode));
+        QVERIFY(summarize_sample(read)->response == "Ask.So.");
+    }
+
+    void turns_need_no_stats_but_must_be_messages() {
+        QCOMPARE(turns_from_record(Json::parse(R"({"turns": [{}, {}]})")).size(), size_t{2});
+        for (const char* damaged : {R"({"turns": 1})", R"({"turns": ["a"]})",
+                                    R"({"turns": [{}], "turn_stats": [{"tokens": [1]}]})"})
+            QVERIFY_THROWS_EXCEPTION(Json::exception, turns_from_record(Json::parse(damaged)));
+    }
+
     void a_stored_sample_without_a_length_has_that_of_its_tokens() {
         QVERIFY(sample_from_json({{"length", 7}, {"tokens", nullptr}}).length == 7);
         QVERIFY(sample_from_json({{"tokens", {{"ids", {4, 5}}}}}).length == 2);

@@ -49,6 +49,8 @@ void put(std::string& bytes, const T& value) {
         bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
     } else if constexpr (std::is_same_v<T, Json>) {
         put(bytes, Json::to_cbor(value));
+    } else if constexpr (std::is_same_v<T, std::vector<bool>>) {
+        put(bytes, std::vector<uint8_t>(value.begin(), value.end()));
     } else if constexpr (Sequence<T> || kIs<T, std::map>) {
         put(bytes, uint64_t{value.size()});
         if constexpr (Scalar<typename T::value_type>) {
@@ -108,6 +110,9 @@ void take(std::string_view& bytes, T& value) {
         take_raw(bytes, &value, sizeof value);
     } else if constexpr (std::is_same_v<T, Json>) {
         value = Json::from_cbor(taken<std::vector<uint8_t>>(bytes));
+    } else if constexpr (std::is_same_v<T, std::vector<bool>>) {
+        const auto flags = taken<std::vector<uint8_t>>(bytes);
+        value.assign(flags.begin(), flags.end());
     } else if constexpr (Sequence<T>) {
         const auto size = taken<uint64_t>(bytes);
         require(size <= bytes.size());

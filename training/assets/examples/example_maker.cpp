@@ -115,16 +115,24 @@ private:
     int64_t token_;
 };
 
-int64_t first_loss_token(const ExampleText& text) {
+int64_t first_loss_token(const Trajectory& text) {
     return std::find(text.loss_mask.begin(), text.loss_mask.end(), true) - text.loss_mask.begin();
+}
+
+// The tokens before the first loss become the prompt.
+Trajectory with_prompt_split_off(const Trajectory& text) {
+    const int64_t start = first_loss_token(text);
+    return {.prompt = Tokens(text.response.begin(), text.response.begin() + start),
+            .response = Tokens(text.response.begin() + start, text.response.end()),
+            .loss_mask = std::vector<bool>(text.loss_mask.begin() + start, text.loss_mask.end())};
 }
 
 // If a token merges with the end of the prompt in only one text, both responses start at that token, so that
 // their probabilities are conditioned on the same tokens.
-void align_starts(ExampleText& chosen, ExampleText& rejected) {
+void align_starts(Trajectory& chosen, Trajectory& rejected) {
     const int64_t start = std::min(first_loss_token(chosen), first_loss_token(rejected));
-    if (std::cmp_less(common_prefix_length(chosen.tokens, rejected.tokens), start)) return;
-    for (ExampleText* text : {&chosen, &rejected})
+    if (std::cmp_less(common_prefix_length(chosen.response, rejected.response), start)) return;
+    for (Trajectory* text : {&chosen, &rejected})
         std::fill(text->loss_mask.begin() + start, text->loss_mask.begin() + first_loss_token(*text), true);
 }
 
@@ -155,31 +163,31 @@ void ExampleMaker::ensure_eos(Tokens& tokens) const {
 }
 
 // Applies data.learn. The first token is never in the loss, since nothing predicts it.
-void ExampleMaker::finish_loss_mask(ExampleText& text) const {
-    if (config_.data.learn == LearnedTokens::All) text.loss_mask.assign(text.tokens.size(), true);
+void ExampleMaker::finish_loss_mask(Trajectory& text) const {
+    if (config_.data.learn == LearnedTokens::All) text.loss_mask.assign(text.response.size(), true);
     text.loss_mask.front() = false;
 }
 
 // Prompt and response are tokenized as one text. A token that spans both belongs to the response.
-ExampleText ExampleMaker::encode_completion(const std::string& prompt, const std::string& response) const {
-    ExampleText text{response, encode_with_bos(prompts_.tokenizer(), prompt + response)};
+Trajectory ExampleMaker::encode_completion(const std::string& prompt, const std::string& response) const {
+    Trajectory text{.response = encode_with_bos(prompts_.tokenizer(), prompt + response)};
     const Tokens opening = encode_with_bos(prompts_.tokenizer(), prompt);
-    auto start = static_cast<int64_t>(common_prefix_length(text.tokens, opening));
-    if (start == std::ssize(text.tokens)) text.tokens.push_back(eos_token_ids_.front());
-    ensure_eos(text.tokens);
+    auto start = static_cast<int64_t>(common_prefix_length(text.response, opening));
+    if (start == std::ssize(text.response)) text.response.push_back(eos_token_ids_.front());
+    ensure_eos(text.response);
     if (opening.empty()) {
         // Generation from an empty prompt starts the same way.
-        text.tokens.insert(text.tokens.begin(), eos_token_ids_.front());
+        text.response.insert(text.response.begin(), eos_token_ids_.front());
         start = 1;
     }
     text.loss_mask.assign(start, false);
-    text.loss_mask.resize(text.tokens.size(), true);
+    text.loss_mask.resize(text.response.size(), true);
     finish_loss_mask(text);
     return text;
 }
 
-ExampleText ExampleMaker::encode_chat_response(const Prompt& prompt, const Json& response,
-                                               bool learns_earlier_turns) {
+Trajectory ExampleMaker::encode_chat_response(const Prompt& prompt, const Json& response,
+                                              bool learns_earlier_turns) {
     const Tokenizer& tokenizer = prompts_.tokenizer();
     const ChatTemplate& chat_template = prompts_.template_for(prompt.is_instruction);
     const Json arguments = chat_arguments(config_.data, prompt.columns);
@@ -206,17 +214,17 @@ ExampleText ExampleMaker::encode_chat_response(const Prompt& prompt, const Json&
     spans.places().require_rendered(
         [&](size_t index) { return config_.data.learn == LearnedTokens::All || is_learned(index); });
 
-    ExampleText text{shown_response(response), tokenizer.encode_plain(full)};
-    const int64_t plain_tokens = std::ssize(text.tokens);
+    Trajectory text{.response = tokenizer.encode_plain(full)};
+    const int64_t plain_tokens = std::ssize(text.response);
     if (prompts_.uses_instruction_template(prompt.is_instruction))
-        text.tokens = encode_with_bos(tokenizer, full);
-    text.loss_mask.assign(text.tokens.size(), false);
-    TokenFinder finder(tokenizer, full, text.tokens, std::ssize(text.tokens) - plain_tokens);
+        text.response = encode_with_bos(tokenizer, full);
+    text.loss_mask.assign(text.response.size(), false);
+    TokenFinder finder(tokenizer, full, text.response, std::ssize(text.response) - plain_tokens);
     for (size_t index = first; index < messages.size(); ++index) {
         if (!is_learned(index)) continue;
         const TextSpan span = spans.of_message(index);
         const int64_t begin = finder.before(span.begin).full;
-        int64_t end = std::ssize(text.tokens);
+        int64_t end = std::ssize(text.response);
         if (span.end < full.size()) {
             const TokenFinder::Count through = finder.before(span.end);
             end = std::min(end, through.full + (through.is_split ? 1 : 0));
@@ -225,8 +233,8 @@ ExampleText ExampleMaker::encode_chat_response(const Prompt& prompt, const Json&
         std::fill(text.loss_mask.begin() + std::min(begin, end), text.loss_mask.begin() + end, true);
     }
     if (!ending.token && is_answer(messages.back())) {
-        ensure_eos(text.tokens);
-        text.loss_mask.resize(text.tokens.size(), is_pair || is_trainable_turn(messages.back()));
+        ensure_eos(text.response);
+        text.loss_mask.resize(text.response.size(), is_pair || is_trainable_turn(messages.back()));
     }
     finish_loss_mask(text);
     return text;
@@ -243,17 +251,18 @@ std::optional<EncodedExample> ExampleMaker::response_example(const ExampleRow& r
         Example example{.prompt = prompt->text, .is_chat = prompt->is_chat};
         int64_t excess = 0;
         for (const Json& response : row.responses) {
-            example.texts.push_back(prompt->is_chat
-                                        ? encode_chat_response(*prompt, response, learns_earlier_turns)
-                                        : encode_completion(prompt->text, response));
-            excess = std::max(excess, std::ssize(example.texts.back().tokens) - limit_);
+            example.texts.push_back(
+                {shown_response(response), prompt->is_chat
+                                               ? encode_chat_response(*prompt, response, learns_earlier_turns)
+                                               : encode_completion(prompt->text, response)});
+            excess = std::max(excess, example.texts.back().trajectory.length() - limit_);
         }
         if (excess > 0) {
             prompt_limit =
                 config_.data.truncate_long ? static_cast<int>(std::ssize(prompt->tokens) - excess) : 0;
             continue;
         }
-        if (example.texts.size() == 2) align_starts(example.texts[0], example.texts[1]);
+        if (example.texts.size() == 2) align_starts(example.texts[0].trajectory, example.texts[1].trajectory);
         if (!prompt->is_chat) prompt->tokens = encode_with_bos(prompts_.tokenizer(), prompt->text);
         if (!prompt->text.empty() &&
             std::ssize(prompt->tokens) + config_.generation.max_new_tokens <= max_positions_)
@@ -272,18 +281,20 @@ std::optional<EncodedExample> ExampleMaker::plain_text_example(const Row& row) c
     const Tokenizer& tokenizer = prompts_.tokenizer();
     Prompt filled = prompts_.unrendered(row);
     filled.columns.erase(kChatColumn);
-    ExampleText text{filled.text, encode_with_bos(tokenizer, filled.text)};
-    ensure_eos(text.tokens);
-    const int64_t excess = std::ssize(text.tokens) - limit_;
+    Trajectory text{.response = encode_with_bos(tokenizer, filled.text)};
+    ensure_eos(text.response);
+    const int64_t excess = std::ssize(text.response) - limit_;
     if (excess > 0) {
         const int64_t start = std::ssize(encode_with_bos(tokenizer, ""));
         if (!config_.data.truncate_long || start + 1 >= limit_) return std::nullopt;
-        text.tokens.erase(text.tokens.begin() + start, text.tokens.begin() + start + excess);
-        text.response = tokenizer.decode(text.tokens);
+        text.response.erase(text.response.begin() + start, text.response.begin() + start + excess);
+        filled.text = tokenizer.decode(text.response);
     }
-    text.loss_mask.assign(text.tokens.size(), true);
+    text.loss_mask.assign(text.response.size(), true);
     finish_loss_mask(text);
-    return EncodedExample{{.columns = std::move(filled.columns), .texts = {std::move(text)}}, excess > 0};
+    return EncodedExample{
+        {.columns = std::move(filled.columns), .texts = {{std::move(filled.text), std::move(text)}}},
+        excess > 0};
 }
 
 std::optional<EncodedExample> ExampleMaker::reward_model_example(const ExampleRow& row,
@@ -308,7 +319,7 @@ std::optional<EncodedExample> ExampleMaker::reward_model_example(const ExampleRo
             classifier.encode_example(input, answer, chat_arguments(config_.data, prompt.columns));
         if (!encoded || (encoded->truncated && !config_.data.truncate_long)) return std::nullopt;
         result.truncated = result.truncated || encoded->truncated;
-        result.example.texts.push_back({shown_response(response), std::move(encoded->tokens)});
+        result.example.texts.push_back({shown_response(response), {.response = std::move(encoded->tokens)}});
     }
     return result;
 }
@@ -319,13 +330,14 @@ std::variant<EncodedExample, SkipReason> ExampleMaker::make(const ExampleRow& ro
                                            : row.responses.empty() ? plain_text_example(row.row)
                                                                    : response_example(row);
     if (!result) return SkipReason::TooLong;
-    const std::vector<ExampleText>& texts = result->example.texts;
-    if (texts.size() == 2 && texts[0].tokens == texts[1].tokens)
+    std::vector<ExampleText>& texts = result->example.texts;
+    if (texts.size() == 2 && texts[0].trajectory.response == texts[1].trajectory.response)
         return result->truncated ? SkipReason::SameAfterTruncation : SkipReason::Same;
-    const auto learns_nothing = [](const ExampleText& text) {
-        return first_loss_token(text) == std::ssize(text.tokens);
-    };
-    if (!classifier_ && std::ranges::any_of(texts, learns_nothing)) return SkipReason::Empty;
+    for (ExampleText& text : texts) {
+        if (classifier_) break;
+        if (text.trajectory.loss_tokens() == 0) return SkipReason::Empty;
+        text.trajectory = with_prompt_split_off(text.trajectory);
+    }
     result->example.margin = row.margin;
     return std::move(*result);
 }

@@ -32,10 +32,11 @@ private:
     std::optional<EncodedExample> plain_text_example(const Row& row) const;
     std::optional<EncodedExample> response_example(const ExampleRow& row);
 
-    ExampleText encode_completion(const std::string& prompt, const std::string& response) const;
-    ExampleText encode_chat_response(const Prompt& prompt, const Json& response, bool learns_earlier_turns);
+    // Both return a trajectory whose prompt is not yet split off its response.
+    Trajectory encode_completion(const std::string& prompt, const std::string& response) const;
+    Trajectory encode_chat_response(const Prompt& prompt, const Json& response, bool learns_earlier_turns);
     void ensure_eos(Tokens& tokens) const;
-    void finish_loss_mask(ExampleText& text) const;
+    void finish_loss_mask(Trajectory& text) const;
 
     Config config_;
     int max_positions_;

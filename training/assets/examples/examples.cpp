@@ -66,6 +66,14 @@ void require_examples(const std::vector<Example>& examples, const std::string& k
 
 }  // namespace
 
+std::vector<const Trajectory*> trajectories_of(std::span<const Example* const> examples) {
+    std::vector<const Trajectory*> trajectories;
+    for (const Example* example : examples) {
+        for (const ExampleText& text : example->texts) trajectories.push_back(&text.trajectory);
+    }
+    return trajectories;
+}
+
 ExampleScan scan_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
                           std::time_t today) {
     return ExampleScanner(config, folder, info, today).scan();

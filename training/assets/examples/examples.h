@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "assets/examples/trajectory.h"
 #include "assets/models/model_info.h"
 #include "base/problem.h"
 #include "formats/tables/row.h"
@@ -17,11 +18,8 @@ namespace reins {
 
 // A prompt with one response.
 struct ExampleText {
-    std::string response;  // as the sample browser shows it
-    Tokens tokens;         // everything that the model reads, special tokens included
-    // For each token, whether it counts in the loss: never the first, and at least one. Empty for a reward
-    // model, which scores the entire text.
-    std::vector<bool> loss_mask;
+    std::string response;   // as the sample browser shows it
+    Trajectory trajectory;  // everything that the model reads, special tokens included
 };
 
 struct Example {
@@ -33,6 +31,9 @@ struct Example {
     std::vector<ExampleText> texts;  // one, or the chosen and the rejected
     double margin = 0;               // by which a reward model should prefer the chosen response
 };
+
+// Those of all texts, in order.
+std::vector<const Trajectory*> trajectories_of(std::span<const Example* const> examples);
 
 struct Examples {
     std::vector<Example> train;

@@ -76,9 +76,11 @@ Json printed_example(const Example& example, const char* split) {
                     {"prompt_ids", example.prompt_tokens},
                     {"texts", Json::array()}};
     for (const ExampleText& text : example.texts) {
-        Json shown = {{"response", text.response}, {"ids", text.tokens}};
-        if (!text.loss_mask.empty())
-            shown["learned"] = std::vector<int>(text.loss_mask.begin(), text.loss_mask.end());
+        const Trajectory& trajectory = text.trajectory;
+        Json shown = {{"response", text.response}, {"ids", trajectory.tokens()}};
+        std::vector<int> learned(trajectory.prompt.size(), 0);
+        learned.insert(learned.end(), trajectory.loss_mask.begin(), trajectory.loss_mask.end());
+        if (!learned.empty()) shown["learned"] = learned;
         printed["texts"].push_back(std::move(shown));
     }
     if (example.margin != 0) printed["margin"] = example.margin;

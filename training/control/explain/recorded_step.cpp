@@ -46,6 +46,7 @@ RecordedSample replayed_sample(const Json& line, const SampleRecord& record, con
     }
     tokens.at("prompt_ids").get_to(sample.prompt_ids);
     tokens.at("ids").get_to(sample.ids);
+    sample.mask = tokens.value("mask", std::vector<int32_t>(sample.ids.size(), 1));
     sample.truncated = record.finish == "length";
     for (const RewardConfig& reward : config.rewards) {
         const auto found = std::ranges::find_if(

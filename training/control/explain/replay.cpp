@@ -22,6 +22,7 @@ RunPlan plan_ranks(const ReplayPlan& replay) {
     // A fork may have changed the seed, which initializes a new adapter.
     document["seed"] = replay.config_at(replay.recorded.front().step()).at("seed");
     document["rewards"] = Json::array();
+    document.erase("environment");  // the records have every result, so no tool runs
     document.erase("eval");
     document["data"].erase("eval");
     RunPlan plan = preflight(document, pinned_models(replay.run)).plan;
@@ -79,6 +80,10 @@ void add_recorded_texts(const ReplayPlan& plan, const ReplayHooks& hooks, Explan
         sample.response = std::move(record.response);
         sample.reward = record.reward;
         sample.advantage = record.advantage;
+        if (!record.turns.empty()) {
+            sample.turns = turn_messages(record.turns);
+            sample.turn_stats = turn_stats(record.turns);
+        }
         if (!by_group.contains(sample.group))
             by_group[sample.group] = {sample.row, sample.group, hooks.gist(line)};
         by_group[sample.group].share += sample.gradient_share;

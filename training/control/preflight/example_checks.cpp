@@ -92,7 +92,7 @@ void check_example_templates(Inspection& inspection, const ExampleScan& survey, 
 
 int64_t longest_text(const Example& example) {
     int64_t longest = 0;
-    for (const ExampleText& text : example.texts) longest = std::max(longest, std::ssize(text.tokens));
+    for (const ExampleText& text : example.texts) longest = std::max(longest, text.trajectory.length());
     return longest;
 }
 
@@ -106,8 +106,8 @@ void measure_training(Inspection& inspection, const Examples& examples) {
     for (const Example& example : examples.train) {
         int64_t tokens = 0;
         for (const ExampleText& text : example.texts) {
-            tokens += std::ssize(text.tokens);
-            workload.learned_tokens += static_cast<double>(std::ranges::count(text.loss_mask, true));
+            tokens += text.trajectory.length();
+            workload.learned_tokens += static_cast<double>(text.trajectory.loss_tokens());
             workload.text_bytes += static_cast<double>(example.prompt.size() + text.response.size());
         }
         workload.rows.add(tokens);

@@ -17,6 +17,7 @@ struct RecordedSample {
     std::vector<double> rewards;  // in the order of the step's configuration; NaN where there is none
     std::vector<int32_t> prompt_ids;
     std::vector<int32_t> ids;
+    std::vector<int32_t> mask;  // one for each of `ids`
     bool truncated = false;
     // Only for a text from the data, to verify that its row is unchanged.
     std::string prompt;

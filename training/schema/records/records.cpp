@@ -44,6 +44,7 @@ void append_token_lists(std::string& text, const TokenLists& tokens, bool is_gen
         values("advantage", tokens.advantage);
     }
     append_list(text, "prompt_ids", tokens.prompt_ids, append_json_integer);
+    if (!tokens.mask.empty()) append_list(text, "mask", tokens.mask, append_json_integer);
     text += '}';
 }
 
@@ -99,6 +100,12 @@ std::string sample_line(const SampleRecord& sample) {
     line += '}';
     number("advantage", sample.advantage);
     number("kl", sample.kl);
+    if (!sample.turns.empty()) {
+        append_json_key(line, "turns");
+        append_json(line, turn_messages(sample.turns));
+        append_json_key(line, "turn_stats");
+        append_json(line, turn_stats(sample.turns));
+    }
     // `tokens` is most of the record. It comes last, so that a reader can stop before it.
     append_json_key(line, "tokens");
     if (sample.tokens) append_token_lists(line, *sample.tokens, sample.finish != "given");
@@ -128,7 +135,8 @@ SampleRecord sample_from_json(const Json& json) {
                         .reward = number("reward"),
                         .advantage = number("advantage"),
                         .kl = number("kl"),
-                        .length = stored_length(json)};
+                        .length = stored_length(json),
+                        .turns = turns_from_record(json)};
     if (const Json set = json.value("set", Json()); !set.is_null()) sample.set = set;
     const Json rewards = json.value("rewards", Json::object());
     for (const auto& [name, value] : rewards.items())

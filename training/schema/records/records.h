@@ -59,15 +59,16 @@ struct SampleRecord {
     Json columns = Json::object();
     std::string prompt;
     std::string response;
-    // "end" (a stop token), "stop" (a stop string), "length", or "given" for a text from the data
+    // "end" (a stop token), "stop" (a stop string), "length", or "given" for a text from the data. An episode
+    // may also end by "max_turns", "timeout" or "crash". Only "length" counts as truncated.
     std::string finish;
     std::optional<double> reward;  // the weighted sum, before scaling and penalties
     std::vector<std::pair<std::string, std::optional<double>>> rewards;
-    std::optional<double> advantage;  // the mean over its tokens
+    std::optional<double> advantage;  // the mean over its sampled tokens
     std::optional<double> kl;
     std::optional<TokenLists> tokens;
     std::string set;                // the eval set's name, for a sample from eval.sets
-    std::optional<int64_t> length;  // in response tokens; older runs lack it
+    std::optional<int64_t> length;  // in tokens that have a loss; older runs lack it
     std::vector<Turn> turns;        // of an episode in an environment
 };
 

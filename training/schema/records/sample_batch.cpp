@@ -1,8 +1,22 @@
 #include "schema/records/sample_batch.h"
 
 #include "base/json/json_writer.h"
+#include "schema/records/transcript.h"
 
 namespace reins {
+namespace {
+
+// A tool may well repeat itself, and so do the calls to it.
+std::string policy_prose(const SampleRecord& sample) {
+    if (sample.turns.empty()) return sample.response;
+    std::string text;
+    for (const Turn& turn : sample.turns) {
+        if (turn.message.value("role", Json()) == "assistant") text += turn_content(turn);
+    }
+    return text;
+}
+
+}  // namespace
 
 std::optional<SampleSummary> summarize_sample(const SampleRecord& sample) {
     if (sample.finish == "given") return std::nullopt;
@@ -12,7 +26,7 @@ std::optional<SampleSummary> summarize_sample(const SampleRecord& sample) {
                          .set = sample.set,
                          .group = sample.group,
                          .pass = sample.pass,
-                         .response = is_train ? with_valid_utf8(sample.response) : "",
+                         .response = is_train ? with_valid_utf8(policy_prose(sample)) : "",
                          .reward = sample.reward,
                          .rewards = sample.rewards};
 }

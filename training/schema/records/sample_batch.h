@@ -17,7 +17,7 @@ struct SampleSummary {
     std::string set;
     int group = 0;
     int pass = 0;
-    std::string response;  // only of a training sample
+    std::string response;  // only of a training sample, and without tool calls and results
     std::optional<double> reward;
     std::vector<std::pair<std::string, std::optional<double>>> rewards;
 };

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
+#include "base/binary.h"
 #include "base/json/json.h"
 
 namespace reins {
@@ -21,5 +23,12 @@ struct Turn {
     std::string failure;
     bool truncated = false;  // the result exceeded environment.max_result_characters
 };
+REINS_BINARY_FIELDS(Turn, message, begin, end, seconds, failure, truncated)
+
+// The record's fields `turns` and `turn_stats`.
+Json turn_messages(const std::vector<Turn>& turns);
+Json turn_stats(const std::vector<Turn>& turns);
+// Reads both fields from a record. Empty if it has no `turns`. Throws Json::exception on a wrong type.
+std::vector<Turn> turns_from_record(const Json& record);
 
 }  // namespace reins

@@ -29,7 +29,9 @@ REINS_REPLY_FIELDS(ExplainedSample, field("id", it.id), field("gradient_share", 
                    field("in_first_update", it.in_first_update), field("row", it.row),
                    field("group", it.group), field("reward", it.reward), field("advantage", it.advantage),
                    field("prompt", it.prompt), field("response", it.response),
-                   field("token_texts", it.token_texts), field("token_changes", it.token_changes))
+                   field("token_texts", it.token_texts), field("token_changes", it.token_changes),
+                   field("token_mask", it.token_mask, OmitIfUnset()), field("turns", it.turns, OmitIfUnset()),
+                   field("turn_stats", it.turn_stats, OmitIfUnset()))
 
 REINS_REPLY_FIELDS(Explanation, field("step", it.step), field("checkpoint", it.checkpoint),
                    field("updates", it.updates), field("gradient_norm", it.gradient_norm),

@@ -79,6 +79,11 @@ struct ExplainedSample {
     std::optional<double> score_change;
     std::vector<std::string> token_texts;  // as in SampleReply
     std::vector<double> token_changes;
+    // Only for an episode with tokens from the environment: 0 for those, whose changes are 0 too.
+    std::optional<std::vector<int>> token_mask;
+    // Only for an episode, as in its record.
+    std::optional<Json> turns;
+    std::optional<Json> turn_stats;
 };
 REINS_REPLY(ExplainedSample);
 

@@ -2,7 +2,7 @@
 // In bfloat16, rounding would exceed what one update changes. The trained weights are only read.
 #pragma once
 
-#include "assets/examples/examples.h"
+#include "assets/examples/trajectory.h"
 #include "engine/distributed/gradients.h"
 #include "engine/trainer/models.h"
 
@@ -15,13 +15,13 @@ public:
 
     // Both are collective, and return float64 [outputs] on the CPU: the logprob of each token in a loss mask,
     // or a reward model's score of each text. With a value function, each of those tokens' value follows.
-    at::Tensor outputs(std::span<const ExampleText> texts, const Config& config);
+    at::Tensor outputs(Trajectories texts, const Config& config);
     // At the weights plus `distance` times the gradient.
-    at::Tensor outputs_along(const Gradients& gradients, double distance, std::span<const ExampleText> texts,
+    at::Tensor outputs_along(const Gradients& gradients, double distance, Trajectories texts,
                              const Config& config);
 
 private:
-    at::Tensor forward(std::span<const ExampleText> texts, const Config& config);
+    at::Tensor forward(Trajectories texts, const Config& config);
     void drop_head_matrices() const;
 
     Collectives& collectives_;

@@ -17,12 +17,10 @@ constexpr int kMaxAttempts = 4;
 // Beyond this, dividing the shares by their sum would only amplify rounding errors.
 constexpr double kMaxResidual = 0.5;
 
-Tokens learned_tokens(const ExampleText& text) {
-    Tokens tokens;
-    for (size_t i = 0; i < text.loss_mask.size(); ++i) {
-        if (text.loss_mask[i]) tokens.push_back(text.tokens[i]);
-    }
-    return tokens;
+std::vector<const Trajectory*> addresses_of(const std::vector<Trajectory>& texts) {
+    std::vector<const Trajectory*> addresses(texts.size());
+    std::ranges::transform(texts, addresses.begin(), [](const Trajectory& text) { return &text; });
+    return addresses;
 }
 
 }  // namespace
@@ -31,11 +29,11 @@ StepExplainer::StepExplainer(TrainedSamples samples, Float32Policy& policy, cons
     : samples_(std::move(samples)),
       policy_(policy),
       config_(config),
-      before_(policy.outputs(samples_.texts, config)) {
+      before_(policy.outputs(addresses_of(samples_.texts), config)) {
     std::vector<int64_t> owners;
     for (size_t i = 0; i < samples_.texts.size(); ++i) {
-        const std::vector<bool>& mask = samples_.texts[i].loss_mask;
-        owners.insert(owners.end(), mask.empty() ? 1 : std::ranges::count(mask, true),
+        owners.insert(owners.end(),
+                      config.algorithm.spec().trains_reward_model ? 1 : samples_.texts[i].loss_tokens(),
                       static_cast<int64_t>(i));
         explanation_.samples.push_back(
             {.id = samples_.ids[i], .in_first_update = std::ranges::binary_search(samples_.first, i)});
@@ -46,9 +44,9 @@ StepExplainer::StepExplainer(TrainedSamples samples, Float32Policy& policy, cons
 }
 
 at::Tensor StepExplainer::derivatives(const Gradients& gradients, double norm, const at::Tensor& weights) {
-    std::vector<ExampleText> texts;
+    std::vector<const Trajectory*> texts;
     texts.reserve(samples_.first.size());
-    for (const size_t i : samples_.first) texts.push_back(samples_.texts[i]);
+    for (const size_t i : samples_.first) texts.push_back(&samples_.texts[i]);
     const at::Tensor before = before_.masked_select(in_first_);
 
     // The loss changes by distance × norm², which is the weighted sum of the outputs' changes.
@@ -95,7 +93,7 @@ void StepExplainer::measure_shares(const Gradients& gradients, double norm) {
 }
 
 Explanation StepExplainer::finish(const Tokenizer& tokenizer) {
-    const at::Tensor changes = policy_.outputs(samples_.texts, config_) - before_;
+    const at::Tensor changes = policy_.outputs(addresses_of(samples_.texts), config_) - before_;
     const double* next = changes.const_data_ptr<double>();
     for (size_t i = 0; i < samples_.texts.size(); ++i) {
         ExplainedSample& sample = explanation_.samples[i];
@@ -103,13 +101,20 @@ Explanation StepExplainer::finish(const Tokenizer& tokenizer) {
             sample.score_change = *next++;
             continue;
         }
-        sample.token_texts = token_texts(tokenizer, learned_tokens(samples_.texts[i]));
+        const Trajectory& text = samples_.texts[i];
         double sum = 0;
-        for (size_t token = 0; token < sample.token_texts.size(); ++token, ++next) {
+        for (int64_t left = text.loss_tokens(); left > 0; --left, ++next) {
             sum += *next;
             sample.token_changes.push_back(std::round(*next * 1e8) / 1e8);
         }
         sample.logprob_change = sum;
+        // The tokens are those of the record, which for a text from the data has only the learned ones.
+        const bool is_episode =
+            config_.algorithm.spec().is_online() && text.loss_tokens() < std::ssize(text.response);
+        sample.token_texts = token_texts(tokenizer, is_episode ? text.response : text.targets());
+        if (!is_episode) continue;
+        sample.token_changes = text.with_masked_tokens(sample.token_changes);
+        sample.token_mask.emplace(text.loss_mask.begin(), text.loss_mask.end());
     }
     return std::move(explanation_);
 }

@@ -13,7 +13,7 @@ namespace reins {
 // The samples that a step trains on.
 struct TrainedSamples {
     std::vector<std::string> ids;
-    std::vector<ExampleText> texts;
+    std::vector<Trajectory> texts;
     std::vector<size_t> first;    // the ascending indices of those in the first update
     std::vector<LossTerm> terms;  // of the first update
 };

@@ -150,7 +150,7 @@ std::vector<LossTerm> offline_terms(std::span<const Example* const> first, const
     std::vector<double> margins;
     for (const Example* example : first) {
         for (const ExampleText& text : example->texts)
-            lengths.push_back(spec.trains_reward_model ? 1 : std::ranges::count(text.loss_mask, true));
+            lengths.push_back(spec.trains_reward_model ? 1 : text.trajectory.loss_tokens());
         margins.push_back(spec.trains_reward_model ? example->margin : 0);
     }
     // The leaves are the outputs' changes.

@@ -2,7 +2,7 @@
 
 #include "base/problem.h"
 #include "engine/trainer/step/advantages.h"
-#include "engine/trainer/step/rollout.h"
+#include "engine/trainer/step/logprobs.h"
 #include "engine/trainer/step/scoring.h"
 #include "schema/ranks/heartbeat.h"
 
@@ -14,6 +14,13 @@ void check_tokens(const RecordedSample& record, const ModelInfo& info) {
         return !tokens.empty() &&
                std::ranges::all_of(tokens, [&](TokenId id) { return id >= 0 && id < info.vocab_size; });
     };
+    // An episode can fail before the policy's first turn.
+    if (record.ids.empty() && record.mask.empty() && std::isnan(record.reward)) return;
+    if (record.mask.size() != record.ids.size() || std::ranges::count(record.mask, 1) == 0 ||
+        !std::ranges::all_of(record.mask, [](int32_t flag) { return flag == 0 || flag == 1; })) {
+        throw InputError("", c10::str("The mask of the sample ", record.id, " does not fit its tokens."),
+                         "Restore samples.jsonl.");
+    }
     if (are_valid(record.prompt_ids) && are_valid(record.ids) &&
         std::ssize(record.prompt_ids) + std::ssize(record.ids) - 1 <= info.max_positions)
         return;
@@ -50,13 +57,14 @@ std::vector<Experience> recorded_experiences(const std::vector<RecordedSample>& 
         for (int turn = 0; turn < turns; ++turn) {
             const RecordedSample& record = records[index * turns + turn];
             own.samples.push_back(
-                {.prompt = record.prompt_ids,
-                 .response = record.ids,
-                 .truncated = record.truncated,
-                 .trained = config.generation.trains(turn),
-                 .group = static_cast<int>(index / config.batch.samples_per_prompt),
-                 .turn = turn,
-                 .max_new_tokens = response_limit({Split::Train, step}, index, turn, config)});
+                {{.prompt = record.prompt_ids,
+                  .response = record.ids,
+                  .loss_mask = std::vector<bool>(record.mask.begin(), record.mask.end())},
+                 {.truncated = record.truncated,
+                  .trained = config.generation.trains(turn),
+                  .group = static_cast<int>(index / config.batch.samples_per_prompt),
+                  .turn = turn,
+                  .max_new_tokens = response_limit({Split::Train, step}, index, turn, config)}});
             if (config.generation.scores(turn))
                 own.scores.at(turn).push_back({record.reward, record.rewards});
         }

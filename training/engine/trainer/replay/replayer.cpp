@@ -11,17 +11,11 @@
 namespace reins {
 namespace {
 
-Config without_rewards(Config config) {
+Config without_user_code(Config config) {
     config.rewards.clear();
     config.eval_sets.clear();
+    config.environment.reset();
     return config;
-}
-
-ExampleText text_of(const Experience& sample) {
-    ExampleText text{.tokens = sample.prompt, .loss_mask = std::vector(sample.prompt.size(), false)};
-    std::ranges::copy(sample.response, std::back_inserter(text.tokens));
-    text.loss_mask.resize(text.tokens.size(), true);
-    return text;
 }
 
 }  // namespace
@@ -29,7 +23,7 @@ ExampleText text_of(const Experience& sample) {
 Replayer::Replayer(const Launch& launch, const Config& config, Collectives& collectives)
     : launch_(launch),
       collectives_(collectives),
-      models_(load_rank_models(launch, without_rewards(config), collectives)),
+      models_(load_rank_models(launch, without_user_code(config), collectives)),
       optimizer_(models_.trained_parameters(), config.optimizer, models_.policy.placement, collectives),
       float32_policy_(models_, launch, config, collectives) {
     models_.lockstep->send_gradients_to(optimizer_.gradients());
@@ -85,7 +79,7 @@ void Replayer::replay_online(int step, const ReplayStep& recorded, const Config&
             if (samples[i].advantages.empty()) continue;
             if (std::ranges::binary_search(first, &samples[i])) trained.first.push_back(trained.ids.size());
             trained.ids.push_back(recorded.samples[i].id);
-            trained.texts.push_back(text_of(samples[i]));
+            trained.texts.push_back(static_cast<const Trajectory&>(samples[i]));
         }
         explain(std::move(trained));
     }
@@ -100,7 +94,7 @@ void Replayer::replay_offline(int step, const ReplayStep& recorded, const Config
         const auto first = std::span(rows).first(std::min<size_t>(config.batch.mini, rows.size()));
         TrainedSamples trained{.first = std::vector<size_t>(first.size() * rows.front()->texts.size())};
         std::iota(trained.first.begin(), trained.first.end(), size_t{0});
-        for (const Example* row : rows) std::ranges::copy(row->texts, std::back_inserter(trained.texts));
+        for (const Trajectory* text : trajectories_of(rows)) trained.texts.push_back(*text);
         std::vector<double> rewards;
         for (const RecordedSample& record : recorded.samples) {
             trained.ids.push_back(record.id);

@@ -15,7 +15,8 @@ void merge_near_equal_scores(ScoredSamples& scored, const std::vector<Experience
         std::vector<size_t>& earlier = members[scored.groups[i]];
         for (const size_t j : earlier) {
             const Experience& other = samples[scored.indices[j]];
-            const bool same_text = other.response == sample.response && other.prompt == sample.prompt;
+            const bool same_text = other.response == sample.response && other.prompt == sample.prompt &&
+                                   other.loss_mask == sample.loss_mask;
             if (same_text) scored.first_duplicates[i] = scored.first_duplicates[j];
             if (differ_by_rounding(scored.scores[i], scored.scores[j], same_text, tolerance))
                 scored.scores[i] = scored.scores[j];
@@ -33,6 +34,7 @@ ScoredSamples find_scored(const std::vector<Experience>& samples, const Config& 
         const Experience& sample = samples[i];
         if (!std::isfinite(sample.reward) || sample.replaced) continue;
         scored.indices.push_back(i);
+        // The environment's tokens count in the length penalty, as they do in the limit.
         scored.scores.push_back(penalized_score(sample.reward, sample.truncated, std::ssize(sample.response),
                                                 sample.max_new_tokens, algorithm));
         scored.groups.push_back(int64_t{sample.group} * 2 + sample.turn);
@@ -69,7 +71,7 @@ Rollout padded_rollout(const ScoredSamples& scored, const std::vector<Experience
     const int64_t count = std::ssize(scored.indices);
     std::vector<int64_t> lengths(count);
     std::ranges::transform(scored.indices, lengths.begin(),
-                           [&](size_t i) { return std::ssize(samples[i].response); });
+                           [&](size_t i) { return samples[i].loss_tokens(); });
     const int64_t longest = std::ranges::max(lengths);
     const auto padded = [&](std::vector<float> Experience::*field) {
         at::Tensor rows = at::zeros({count, longest}, at::kDouble);
@@ -104,7 +106,7 @@ int add_advantages(std::vector<Experience>& samples, const Config& config, doubl
             ++masked;
             continue;
         }
-        const int64_t length = std::ssize(sample.response);
+        const int64_t length = sample.loss_tokens();
         sample.advantages = to_floats(result.advantages[i].narrow(0, 0, length));
         if (result.returns.defined()) sample.returns = to_floats(result.returns[i].narrow(0, 0, length));
     }

@@ -24,8 +24,8 @@ std::set<int> zero_variance_groups(const std::vector<Experience>& samples, const
 // Marks those groups as replaced, for dynamic sampling. Returns their number.
 size_t replace_zero_variance_groups(std::vector<Experience>& samples, const Config& config);
 
-// The input of an advantage function, with a row for each of `scored`, which must not be empty. Adds the
-// scores to `score_moments`.
+// The input of an advantage function, with a row for each of `scored`, which must not be empty. A row
+// holds only the sampled tokens. Adds the scores to `score_moments`.
 Rollout padded_rollout(const ScoredSamples& scored, const std::vector<Experience>& samples,
                        const Config& config, double kl_coef, RunningMoments& score_moments);
 

@@ -23,20 +23,7 @@ struct MicroBatchOutputs {
 };
 
 at::Tensor learned_logprobs(const Model& model, ExampleSpan examples) {
-    TargetTokens predictions;
-    for (const Example* example : examples) {
-        for (const ExampleText& text : example->texts) predictions.add(text.tokens, text.loss_mask);
-    }
-    return score_responses(model, nullptr, predictions, 1.0).logprobs;
-}
-
-at::Tensor pair_scores(const Model& model, ExampleSpan pairs) {
-    std::vector<Tokens> sequences;
-    for (const Example* pair : pairs) {
-        for (const ExampleText& text : pair->texts) sequences.push_back(text.tokens);
-    }
-    const PackedBatch packed = pack(sequences, model.placement.device);
-    return model.classify(model.hidden_states(packed), packed.segments).view({-1, 2});
+    return score_responses(model, nullptr, TargetTokens(trajectories_of(examples)), 1.0).logprobs;
 }
 
 Loss pair_loss(ExampleSpan pairs, int64_t batch_pairs, const Model& model, const AlgorithmConfig& config,
@@ -45,12 +32,11 @@ Loss pair_loss(ExampleSpan pairs, int64_t batch_pairs, const Model& model, const
     std::vector<int64_t> lengths;
     std::vector<double> margins;
     for (const Example* pair : pairs) {
-        for (const ExampleText& text : pair->texts)
-            lengths.push_back(std::ranges::count(text.loss_mask, true));
+        for (const ExampleText& text : pair->texts) lengths.push_back(text.trajectory.loss_tokens());
         margins.push_back(config.spec().trains_reward_model ? pair->margin : 0);
     }
     if (config.spec().trains_reward_model) {
-        output.rewards = pair_scores(model, pairs);
+        output.rewards = classify_texts(model, trajectories_of(pairs)).view({-1, 2});
     } else {
         output.logprobs = learned_logprobs(model, pairs);
         output.rewards =
@@ -60,18 +46,16 @@ Loss pair_loss(ExampleSpan pairs, int64_t batch_pairs, const Model& model, const
                            config);
 }
 
-TokenLists example_tokens(const ExampleText& text, std::span<const float> logprobs,
+TokenLists example_tokens(const Trajectory& text, std::span<const float> logprobs,
                           std::span<const float> reference) {
-    Tokens ids;
-    Tokens prompt;
-    for (size_t at = 0; at < text.tokens.size(); ++at) {
-        if (text.loss_mask.empty() || text.loss_mask[at]) ids.push_back(text.tokens[at]);
-        if (ids.empty()) prompt.push_back(text.tokens[at]);
-    }
-    return {.ids = std::move(ids),
+    return {.ids = text.loss_mask.empty() ? text.response : text.targets(),
             .logprob = std::vector(logprobs.begin(), logprobs.end()),
             .ref_logprob = std::vector(reference.begin(), reference.end()),
-            .prompt_ids = std::move(prompt)};
+            .prompt_ids = text.prompt};
+}
+
+int64_t counted_text_tokens(const Trajectory& text) {
+    return text.loss_mask.empty() ? text.length() : text.loss_tokens();
 }
 
 void add_example_records(ExampleSpan examples, const MicroBatchOutputs& output, const BatchKey& batch_key,
@@ -89,7 +73,7 @@ void add_example_records(ExampleSpan examples, const MicroBatchOutputs& output, 
         const int group = first_group + static_cast<int>(i);
         for (size_t side = 0; side < example.texts.size(); ++side) {
             const ExampleText& text = example.texts[side];
-            const size_t count = std::ranges::count(text.loss_mask, true);
+            const size_t count = text.trajectory.loss_tokens();
             const auto text_logprobs = std::span(logprobs).subspan(start, count);
             const auto reference =
                 references.empty() ? std::span<const float>() : std::span(references).subspan(start, count);
@@ -106,9 +90,9 @@ void add_example_records(ExampleSpan examples, const MicroBatchOutputs& output, 
                                 .response = text.response,
                                 .finish = "given",
                                 .set = batch_key.set};
-            record.length = text.loss_mask.empty() ? text.tokens.size() : count;
+            record.length = counted_text_tokens(text.trajectory);
             if (keeps_token_stats(record, config))
-                record.tokens = example_tokens(text, text_logprobs, reference);
+                record.tokens = example_tokens(text.trajectory, text_logprobs, reference);
             if (rewards.empty()) {
                 record.columns["loss"] =
                     number_to_json(-std::accumulate(text_logprobs.begin(), text_logprobs.end(), 0.0) /
@@ -127,8 +111,7 @@ void add_example_records(ExampleSpan examples, const MicroBatchOutputs& output, 
 
 int64_t counted_tokens(const Example& example) {
     int64_t tokens = 0;
-    for (const ExampleText& text : example.texts)
-        tokens += text.loss_mask.empty() ? std::ssize(text.tokens) : std::ranges::count(text.loss_mask, true);
+    for (const ExampleText& text : example.texts) tokens += counted_text_tokens(text.trajectory);
     return tokens;
 }
 
@@ -138,7 +121,7 @@ ExampleResult run_examples(const ExampleBatch& batch, const Config& config, Rank
     std::vector<int64_t> all_lengths;
     for (const Example* example : batch.examples) {
         int64_t& length = all_lengths.emplace_back();
-        for (const ExampleText& text : example->texts) length += std::ssize(text.tokens);
+        for (const ExampleText& text : example->texts) length += text.trajectory.length();
     }
     const IndexRange slice = collectives.balanced_slice(all_lengths);
     const ExampleSpan local_examples = batch.examples.subspan(slice.begin, slice.size());

@@ -9,9 +9,13 @@
 
 namespace reins {
 
-REINS_BINARY_FIELDS(Experience, prompt, response, truncated, prompt_truncated, trained, group, turn,
-                    max_new_tokens, was_preempted, sampler_logprobs, logprobs, reference_logprobs, entropy,
-                    values, scores, reward, replaced, advantages, returns)
+REINS_BINARY_FIELDS(Trajectory, prompt, response, loss_mask, sampler_logprobs, turns)
+REINS_BINARY_FIELDS(SampleState, truncated, prompt_truncated, trained, group, turn, max_new_tokens,
+                    was_preempted, logprobs, reference_logprobs, entropy, values, scores, reward, replaced,
+                    advantages, returns)
+inline std::tuple<Trajectory&, SampleState&> binary_fields(Experience& sample) {
+    return {sample, sample};
+}
 REINS_BINARY_FIELDS(Scores, total, each, failures, texts_cut, columns, metrics)
 REINS_BINARY_FIELDS(Experiences, samples, scores, reward_error, seconds)
 
@@ -92,11 +96,12 @@ StepMetrics sample_metrics(const std::vector<Experience>& samples, const std::ve
         ++count;
         kl += sample.kl();
         entropy = std::accumulate(sample.entropy.begin(), sample.entropy.end(), entropy);
-        tokens += static_cast<double>(sample.response.size());
+        tokens += static_cast<double>(sample.loss_tokens());
         truncated += sample.truncated ? 1 : 0;
     }
     StepMetrics metrics = rewards.empty() ? StepMetrics() : reward_metrics(samples, rewards);
-    if (!samples.front().reference_logprobs.empty()) {
+    if (std::ranges::any_of(samples,
+                            [](const Experience& sample) { return !sample.reference_logprobs.empty(); })) {
         metrics.set("kl/sequence", kl / count);
         metrics.set("kl/token", kl / tokens);
     }
@@ -156,12 +161,13 @@ std::vector<std::string> sample_warnings(const StepMetrics& metrics) {
 
 TokenLists token_lists(const Experience& sample) {
     return {.ids = sample.response,
-            .logprob = sample.logprobs,
-            .ref_logprob = sample.reference_logprobs,
-            .entropy = sample.entropy,
-            .value = sample.values,
-            .advantage = sample.advantages,
-            .prompt_ids = sample.prompt};
+            .logprob = sample.with_masked_tokens(sample.logprobs),
+            .ref_logprob = sample.with_masked_tokens(sample.reference_logprobs),
+            .entropy = sample.with_masked_tokens(sample.entropy),
+            .value = sample.with_masked_tokens(sample.values),
+            .advantage = sample.with_masked_tokens(sample.advantages),
+            .prompt_ids = sample.prompt,
+            .mask = {sample.loss_mask.begin(), sample.loss_mask.end()}};
 }
 
 }  // namespace reins

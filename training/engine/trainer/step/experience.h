@@ -6,16 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "formats/tokenizers/tokenizer.h"
+#include "assets/examples/trajectory.h"
 #include "rewards/reward_set.h"
 #include "schema/records/records.h"
 #include "schema/records/step_metrics.h"
 
 namespace reins {
 
-struct Experience {
-    Tokens prompt;
-    Tokens response;
+// What a step knows about a sample, besides its trajectory.
+struct SampleState {
     bool truncated = false;
     bool prompt_truncated = false;
     bool trained = true;  // false for a turn that is not trained on
@@ -24,8 +23,8 @@ struct Experience {
     int max_new_tokens = 0;
     bool was_preempted = false;
 
-    // One value per response token.
-    std::vector<float> sampler_logprobs;
+    // These lists, `advantages` and `returns` have one value for each sampled token. So the algorithms step
+    // over the environment's tokens without knowing of them.
     std::vector<float> logprobs;
     std::vector<float> reference_logprobs;
     std::vector<float> entropy;
@@ -38,7 +37,9 @@ struct Experience {
     // Empty for a sample that is not trained on.
     std::vector<float> advantages;
     std::vector<float> returns;
+};
 
+struct Experience : Trajectory, SampleState {
     double kl() const;
 };
 
@@ -61,6 +62,7 @@ StepMetrics pass_at_k_metrics(const std::vector<Experience>& samples, double pas
 // The warnings contain no numbers, so that the supervisor can deduplicate them. The counts are in the
 // metrics.
 std::vector<std::string> sample_warnings(const StepMetrics& metrics);
+// The lists of a record, which have a value for every response token.
 TokenLists token_lists(const Experience& sample);
 
 }  // namespace reins

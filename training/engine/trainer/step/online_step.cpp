@@ -93,10 +93,10 @@ private:
             for (const auto& [name, seconds] : round.all.seconds)
                 report.metrics.set(name, report.metrics.get(name).value_or(0) + seconds);
             for (const Experience& sample : rest.subspan(round.local.begin, round.local.size()))
-                result.own_tokens += std::ssize(sample.response);
+                result.own_tokens += sample.loss_tokens();
             rest = rest.subspan(round.all.samples.size());
         }
-        for (const Experience& sample : samples) result.tokens += std::ssize(sample.response);
+        for (const Experience& sample : samples) result.tokens += sample.loss_tokens();
         std::ranges::copy(sample_warnings(report.metrics), std::back_inserter(report.warnings));
         return result;
     }

@@ -40,17 +40,13 @@ std::vector<const Experience*> samples_with_gradient(MiniBatch mini_batch, doubl
 void run_micro_batches(MiniBatch mini_batch, bool is_first, double kl_coef, const Config& config,
                        const RankModels& models, Collectives& collectives, Updates& updates) {
     std::vector<const Experience*> selected = samples_with_gradient(mini_batch, kl_coef, config);
-    std::vector<PromptResponse> all;
-    all.reserve(selected.size());
-    for (const Experience* sample : selected) all.push_back({sample->prompt, sample->response});
-    std::vector<int64_t> costs = shared_tokens(all);
-    for (size_t i = 0; i < all.size(); ++i) costs[i] = all[i].length() - costs[i];
-    const IndexRange slice = collectives.balanced_slice(costs);
+    const std::vector<const Trajectory*> all(selected.begin(), selected.end());
+    const IndexRange slice = collectives.balanced_slice(computed_tokens(all));
     const MiniBatch local_samples = std::span(selected).subspan(slice.begin, slice.size());
     const auto sequences = std::span(all).subspan(slice.begin, slice.size());
 
     for (const auto& [start, count] : split_micro_batches(models.policy, sequences, config.batch.micro)) {
-        const auto batch = sequences.subspan(start, count);
+        const TargetTokens batch(sequences.subspan(start, count));
         const ResponseScores current =
             score_responses(models.policy, models.values(), batch, config.generation.temperature);
         LossInput input = loss_input(local_samples.subspan(start, count), mini_batch, config, kl_coef,
@@ -83,7 +79,7 @@ LossInput loss_input(MiniBatch micro_batch, MiniBatch mini_batch, const Config& 
             std::ranges::copy(sample->*field, std::back_inserter(values));
         return float_tensor(values, device);
     };
-    const auto length = [](const Experience* sample) { return std::ssize(sample->response); };
+    const auto length = [](const Experience* sample) { return sample->loss_tokens(); };
     std::vector<int64_t> lengths(micro_batch.size());
     std::ranges::transform(micro_batch, lengths.begin(), length);
     return {.old_logprobs = joined(&Experience::logprobs),
