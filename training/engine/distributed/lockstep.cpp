@@ -46,6 +46,12 @@ public:
                     "While a model is fully gathered, only that model's forward pass can run.");
         if (!lockstep_.fully_gathered_) lockstep_.wait_until_chosen({model_, has_backward});
     }
+    Peers serve_peers() override {
+        if (lockstep_.fully_gathered_) return Peers::Independent;
+        const std::optional<GatherRequest> chosen = lockstep_.choose(std::nullopt);
+        if (chosen) lockstep_.serve_request(*chosen);
+        return chosen ? Peers::Served : Peers::Idle;
+    }
     void gather(const Parameters& unit) override {
         if (!lockstep_.fully_gathered_) lockstep_.gather_next(unit);
     }
@@ -130,21 +136,29 @@ void Lockstep::serve_request(const GatherRequest& request) {
 }
 
 // The lowest model index goes first, so that lagging ranks catch up with those that request a later model.
-void Lockstep::wait_until_chosen(GatherRequest request) {
+std::optional<Lockstep::GatherRequest> Lockstep::choose(std::optional<GatherRequest> request) {
     TORCH_CHECK(expected_.empty(), "A sharded forward pass began before the previous one had ended.");
-    while (true) {
-        GatherRequest chosen;
-        for (const std::string& text : collectives_.all_gather(
-                 c10::str(request.has_backward ? "+" : "-", request.model), "the choice of the next model")) {
-            const GatherRequest peer_request{std::stoi(text.substr(1)), text.starts_with('+')};
-            if (peer_request.model >= 0 && (chosen.model < 0 || peer_request.model < chosen.model))
-                chosen = peer_request;
-        }
-        switch_to(chosen.model);
-        outer_has_gradient_ = outer_has_gradient_ || chosen.has_backward;
-        if (chosen.model >= 0) expect_units(models_[chosen.model], chosen.has_backward);
-        if (chosen == request) return;
-        serve_request(chosen);
+    const std::string later = "later";
+    const std::vector<std::string> texts =
+        collectives_.all_gather(request ? c10::str(request->has_backward ? "+" : "-", request->model) : later,
+                                "the choice of the next model");
+    GatherRequest chosen;
+    for (const std::string& text : texts) {
+        if (text == later) continue;
+        const GatherRequest peer_request{std::stoi(text.substr(1)), text.starts_with('+')};
+        if (peer_request.model >= 0 && (chosen.model < 0 || peer_request.model < chosen.model))
+            chosen = peer_request;
+    }
+    if (chosen.model < 0 && std::ranges::count(texts, later) > 0) return std::nullopt;
+    switch_to(chosen.model);
+    outer_has_gradient_ = outer_has_gradient_ || chosen.has_backward;
+    if (chosen.model >= 0) expect_units(models_[chosen.model], chosen.has_backward);
+    return chosen;
+}
+
+void Lockstep::wait_until_chosen(GatherRequest request) {
+    for (auto chosen = choose(request); chosen != request; chosen = choose(request)) {
+        if (chosen) serve_request(*chosen);
     }
 }
 

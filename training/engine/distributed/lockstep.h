@@ -46,6 +46,9 @@ private:
         bool operator==(const GatherRequest&) const = default;
     };
 
+    // Collective. Returns the request that all ranks run next. It is empty if all have finished, and there is
+    // none if some rank that has no request yet will have one later.
+    std::optional<GatherRequest> choose(std::optional<GatherRequest> request);
     // Serves other ranks' requests until this one is chosen. An empty request returns once no rank has a
     // request left.
     void wait_until_chosen(GatherRequest request);

@@ -34,6 +34,9 @@ public:
     virtual ~Gatherer() = default;
     // Blocks until the other ranks are ready to join this forward pass, and its backward pass if it has one.
     virtual void begin_forward(bool has_backward) = 0;
+    // For a rank that has no forward pass to run yet: joins another rank's, if there is one.
+    enum class Peers { Independent, Idle, Served };
+    virtual Peers serve_peers() = 0;
     virtual void gather(const Parameters& unit) = 0;
     virtual void release(const Parameters& unit) = 0;
     // Reduces the gradients of a unit's trained parameters over the ranks.

@@ -9,140 +9,196 @@
 namespace reins {
 namespace {
 
-struct Submission {
-    int64_t first_id = 0;
-    std::vector<GenerationRequest> requests;
-    GenerationConfig config;
-};
-
 struct Weights {
     const Model* policy = nullptr;
     const ValueHead* value_head = nullptr;
 };
 
-ModelRunner::Limits runner_limits(const Submission& submission, const Model& model,
-                                  const LocalEngineOptions& options) {
-    const int64_t rows = std::min(*options.max_rows, std::ssize(submission.requests));
-    const PoolNeeds needs = pool_needs(submission.requests, rows);
-    const std::optional<int> setting = submission.config.cache_tokens;
-    return {choose_pool_pages(model, needs, setting ? *setting : options.cache_tokens, rows), needs.longest,
-            *options.steps_per_sync};
+ModelRunner::Limits runner_limits(std::span<const SequenceBounds> bounds, const GenerationConfig& config,
+                                  const Model& model, const LocalEngineOptions& options) {
+    const PoolNeeds needs = pool_needs(bounds, *options.max_rows);
+    const int64_t max_tokens = config.cache_tokens ? *config.cache_tokens : options.cache_tokens;
+    return {choose_pool_pages(model, needs, max_tokens, std::min(*options.max_rows, std::ssize(bounds))),
+            needs.longest, *options.steps_per_sync};
 }
 
-// Generates one submission, from allocating its KV pool to its last token.
-class Session {
+class LocalSession : public RolloutSession {
 public:
-    // Every optional in `options` must be set. `graphs` may be null.
-    Session(Submission submission, Weights weights, const Tokenizer& tokenizer,
-            const LocalEngineOptions& options, Graphs* graphs)
-        : submission_(std::move(submission)),
-          has_values_(weights.value_head != nullptr),
+    // Every optional in `options` must be set. `graphs` may be null. Sets `is_open` while it exists.
+    LocalSession(std::span<const SequenceBounds> bounds, GenerationConfig config, Weights weights,
+                 const Tokenizer& tokenizer, const LocalEngineOptions& options, Graphs* graphs, bool& is_open)
+        : config_(std::move(config)),
+          weights_(weights),
           stopping_(weights.policy->info.eos_token_ids, tokenizer, config_),
-          limits_(runner_limits(submission_, *weights.policy, options)),
-          scheduler_(requests_, limits_.pages, *options.max_rows),
+          limits_(runner_limits(bounds, config_, *weights.policy, options)),
+          scheduler_(limits_.pages, limits_.row_pages, *options.max_rows),
           runner_(*weights.policy, weights.value_head,
                   {config_.temperature, config_.top_k, config_.top_p,
                    index_tensor({stopping_.stop_tokens().begin(), stopping_.stop_tokens().end()},
                                 weights.policy->placement.device)},
                   limits_, graphs),
-          results_(requests_.size()) {}
+          is_open_(is_open) {
+        is_open_ = true;
+    }
+    LocalSession(const LocalSession&) = delete;
+    LocalSession& operator=(const LocalSession&) = delete;
+    ~LocalSession() override { is_open_ = false; }
 
-    bool is_done() const { return scheduler_.is_done(); }
+    int64_t submit(GenerationRequest request) override {
+        const int64_t id = scheduler_.add(request.prompt, request.max_new_tokens);
+        sequences_.push_back(
+            {std::move(request.prompt), request.max_new_tokens, request.seed, request.is_parked});
+        return id;
+    }
 
-    std::vector<RolloutEngine::Finished> run_burst() {
-        std::vector<Prefill> prefills;
-        for (const Scheduler::Admission& admission : scheduler_.schedule(limits_.steps)) {
-            Generation& result = results_[admission.sequence];
-            result.was_preempted = !result.tokens.empty();
-            if (Prefill prefill = prefill_for(admission); !prefill.tokens.empty())
-                prefills.push_back(std::move(prefill));
-        }
-        runner_.prefill(prefills);
+    void resume(int64_t id, Continuation continuation) override {
+        scheduler_.resume(id, std::ssize(continuation.appended), continuation.max_new_tokens);
+        Sequence& sequence = sequences_[id];
+        sequence.tokens.insert(sequence.tokens.end(), continuation.appended.begin(),
+                               continuation.appended.end());
+        sequence.max_new_tokens = continuation.max_new_tokens;
+        sequence.seed = continuation.seed;
+    }
 
-        const std::vector<int64_t> running = scheduler_.running();
+    void release(int64_t id) override {
+        scheduler_.release(id);
+        sequences_[id] = {};
+    }
+
+    bool is_busy() const override { return scheduler_.is_busy(); }
+    int64_t computed_tokens() const override { return computed_tokens_; }
+
+    std::chrono::milliseconds idle(std::chrono::milliseconds patience) override {
+        if (is_busy()) return {};
+        Gatherer* gatherer = weights_.policy->gatherer.get();
+        const auto peers = gatherer != nullptr ? gatherer->serve_peers() : Gatherer::Peers::Independent;
+        if (peers == Gatherer::Peers::Served) return {};
+        // A peer whose tool answers cannot decode until this rank's next call.
+        return peers == Gatherer::Peers::Idle ? std::min(patience, std::chrono::milliseconds(5)) : patience;
+    }
+
+    std::vector<Finished> run_burst() override {
+        if (!is_busy()) return {};
+        const c10::NoGradGuard no_grad;
+        cache_admitted(scheduler_.schedule(limits_.steps));
+
+        const std::vector<int64_t> running(scheduler_.running().begin(), scheduler_.running().end());
         int64_t steps = 1;
-        for (const int64_t i : running)
-            steps = std::clamp(requests_[i].max_new_tokens - std::ssize(results_[i].tokens), steps,
-                               limits_.steps);
+        for (const int64_t id : running)
+            steps = std::clamp(sequences_[id].remaining_tokens(), steps, limits_.steps);
         std::vector<DecodeRow> rows;
         rows.reserve(running.size());
-        for (const int64_t i : running) rows.push_back(decode_row(i, steps));
+        for (const int64_t id : running) rows.push_back(decode_row(id, steps));
         const std::vector<std::vector<SampledToken>> outputs = runner_.decode(rows);
 
-        std::vector<RolloutEngine::Finished> finished;
+        std::vector<Finished> finished;
         for (size_t row = 0; row < running.size(); ++row) {
-            if (!append_tokens(running[row], outputs[row])) continue;
-            scheduler_.free_sequence(running[row]);
-            finished.push_back({submission_.first_id + running[row], std::move(results_[running[row]])});
+            const int64_t id = running[row];
+            if (!append_tokens(id, outputs[row])) continue;
+            finished.push_back({id, std::exchange(sequences_[id].turn, {})});
+            scheduler_.park(id);
+            if (!sequences_[id].is_parked) release(id);
         }
         return finished;
     }
 
 private:
-    // Prefills all tokens so far except the last, which is the decode step's input. A preempted sequence
-    // recomputes its prompt to attend to it, but does not store it again if it is still cached.
-    Prefill prefill_for(const Scheduler::Admission& admission) const {
-        const int64_t i = admission.sequence;
-        const Tokens& generated = results_[i].tokens;
-        if (generated.empty() && !admission.caches_prompt) return {};
-        Prefill prefill{requests_[i].prompt};
-        prefill.tokens.insert(prefill.tokens.end(), generated.begin(), generated.end());
-        prefill.tokens.pop_back();
-        for (int64_t position = 0; position < std::ssize(prefill.tokens); ++position) {
-            const bool is_cached = position < scheduler_.prompt_length(i) && !admission.caches_prompt;
-            prefill.slots.push_back(is_cached ? kScratchPage * kPageTokens : scheduler_.slot_of(i, position));
+    struct Sequence {
+        Tokens tokens;  // all so far, with the prompt
+        int max_new_tokens = 0;
+        uint64_t seed = 0;
+        bool is_parked = false;
+        Generation turn;
+
+        int64_t remaining_tokens() const { return max_new_tokens - std::ssize(turn.tokens); }
+    };
+
+    // Caches all of each sequence's tokens but the last, which is the decode step's input.
+    void cache_admitted(const std::vector<Scheduler::Admission>& admissions) {
+        std::vector<Prefill> prefills;
+        std::vector<Extension> extensions;
+        for (const auto& [id, caches_prompt, cached] : admissions) {
+            Sequence& sequence = sequences_[id];
+            const int64_t prompt_length = scheduler_.prompt_length(id);
+            if (cached > 0) {
+                const int64_t first = prompt_length + cached;
+                extensions.push_back({inputs_from(id, first), first, prompt_length, scheduler_.pages_of(id)});
+                computed_tokens_ += std::ssize(extensions.back().tokens);
+                continue;
+            }
+            sequence.turn.was_preempted = std::ssize(sequence.tokens) > prompt_length + 1;
+            if (!sequence.turn.was_preempted && !caches_prompt) continue;
+            // After an eviction one packed pass is the fastest. It recomputes the prompt to attend to it, but
+            // does not store it again if it is still cached.
+            Prefill& prefill = prefills.emplace_back(inputs_from(id, 0));
+            if (!caches_prompt) std::fill_n(prefill.slots.begin(), prompt_length, kScratchSlot);
+            computed_tokens_ += std::ssize(prefill.tokens);
         }
-        return prefill;
+        runner_.prefill(prefills);
+        runner_.extend(extensions);
     }
 
-    DecodeRow decode_row(int64_t i, int64_t steps) const {
-        const GenerationRequest& request = requests_[i];
-        const Tokens& generated = results_[i].tokens;
-        DecodeRow row{generated.empty() ? request.prompt.back() : generated.back(),
-                      scheduler_.prompt_length(i), scheduler_.pages_of(i)};
+    Prefill inputs_from(int64_t id, int64_t first) const {
+        const Tokens& tokens = sequences_[id].tokens;
+        Prefill inputs{Tokens(tokens.begin() + first, tokens.end() - 1)};
+        for (int64_t position = first; position < std::ssize(tokens) - 1; ++position)
+            inputs.slots.push_back(scheduler_.slot_of(id, position));
+        return inputs;
+    }
+
+    DecodeRow decode_row(int64_t id, int64_t steps) const {
+        const Sequence& sequence = sequences_[id];
+        const int64_t remaining = sequence.remaining_tokens();
+        DecodeRow row{sequence.tokens.back(), scheduler_.prompt_length(id), scheduler_.pages_of(id)};
         for (int64_t step = 0; step < steps; ++step) {
             // A row at its limit repeats its last position, so it stays within its pages and the context.
-            // Those tokens are discarded.
-            const int64_t index = std::min<int64_t>(std::ssize(generated) + step, request.max_new_tokens - 1);
-            const int64_t position = row.prompt_length + index;
+            // Those tokens are discarded, and must not overwrite the cache that a later turn reads.
+            const int64_t ahead = std::min(step, remaining - 1);
+            const int64_t index = std::ssize(sequence.turn.tokens) + ahead;
+            const int64_t position = std::ssize(sequence.tokens) - 1 + ahead;
             row.steps.push_back(
-                {position, scheduler_.slot_of(i, position),
-                 Random(RandomPurpose::Token, {request.seed, static_cast<uint64_t>(index)}).state(),
+                {position, step < remaining ? scheduler_.slot_of(id, position) : kScratchSlot,
+                 Random(RandomPurpose::Token, {sequence.seed, static_cast<uint64_t>(index)}).state(),
                  index < config_.min_new_tokens});
         }
         return row;
     }
 
-    // Appends the sampled tokens. Returns whether the response has finished.
-    bool append_tokens(int64_t i, const std::vector<SampledToken>& outputs) {
-        Generation& result = results_[i];
+    // Appends the sampled tokens. Returns whether the turn has finished.
+    bool append_tokens(int64_t id, const std::vector<SampledToken>& outputs) {
+        Sequence& sequence = sequences_[id];
+        Generation& turn = sequence.turn;
         for (const SampledToken& token : outputs) {
             if (!std::isfinite(token.logprob))
                 throw std::runtime_error(
                     "The policy's probabilities are no longer finite. Lower optimizer.lr.");
-            scheduler_.add_token(i);
-            result.tokens.push_back(token.token);
-            result.logprobs.push_back(token.logprob);
-            result.entropy.push_back(token.entropy);
-            if (has_values_) result.values.push_back(token.value);
+            scheduler_.add_token(id);
+            ++computed_tokens_;
+            sequence.tokens.push_back(token.token);
+            turn.tokens.push_back(token.token);
+            turn.logprobs.push_back(token.logprob);
+            turn.entropy.push_back(token.entropy);
+            if (weights_.value_head != nullptr) turn.values.push_back(token.value);
             if (const std::optional<FinishReason> finish =
-                    stopping_.finish(result.tokens, requests_[i].max_new_tokens)) {
-                result.finish = *finish;
+                    stopping_.finish(turn.tokens, sequence.max_new_tokens)) {
+                turn.finish = *finish;
                 return true;
             }
         }
         return false;
     }
 
-    Submission submission_;
-    const std::vector<GenerationRequest>& requests_ = submission_.requests;
-    const GenerationConfig& config_ = submission_.config;
-    bool has_values_;
+    static constexpr int64_t kScratchSlot = kScratchPage * kPageTokens;
+
+    GenerationConfig config_;
+    Weights weights_;
     StoppingCriteria stopping_;
     ModelRunner::Limits limits_;
     Scheduler scheduler_;
     ModelRunner runner_;
-    std::vector<Generation> results_;
+    bool& is_open_;
+    std::vector<Sequence> sequences_;
+    int64_t computed_tokens_ = 0;
 };
 
 class LocalEngine : public RolloutEngine {
@@ -151,7 +207,7 @@ public:
         : tokenizer_(std::move(tokenizer)), options_(options) {}
 
     void set_weights(const Model& policy, const ValueHead* value_head) override {
-        TORCH_CHECK(!session_ && queued_.empty(), "The weights cannot change while requests are unfinished.");
+        TORCH_CHECK(!has_session_, "The weights cannot change during a session.");
         weights_ = {&policy, value_head};
         const Placement& placement = policy.placement;
         const bool on_cpu = placement.device.is_cpu();
@@ -161,24 +217,11 @@ public:
             graphs_.emplace(placement.device);
     }
 
-    int64_t submit(std::vector<GenerationRequest> requests, const GenerationConfig& config) override {
-        const int64_t first = std::exchange(next_id_, next_id_ + std::ssize(requests));
-        if (!requests.empty()) queued_.push_back({first, std::move(requests), config});
-        return first;
-    }
-
-    std::vector<Finished> collect() override {
-        const c10::NoGradGuard no_grad;
-        if (!session_ && queued_.empty()) return {};
-        if (!session_) {
-            session_.emplace(std::move(queued_.front()), weights_, tokenizer_, options_,
-                             graphs_ ? &*graphs_ : nullptr);
-            queued_.pop_front();
-        }
-        std::vector<Finished> finished;
-        while (finished.empty()) finished = session_->run_burst();
-        if (session_->is_done()) session_.reset();
-        return finished;
+    std::unique_ptr<RolloutSession> start(std::span<const SequenceBounds> bounds,
+                                          const GenerationConfig& config) override {
+        TORCH_CHECK(!has_session_, "Two sessions cannot share the engine's CUDA graphs.");
+        return std::make_unique<LocalSession>(bounds, config, weights_, tokenizer_, options_,
+                                              graphs_ ? &*graphs_ : nullptr, has_session_);
     }
 
 private:
@@ -186,9 +229,7 @@ private:
     LocalEngineOptions options_;
     Weights weights_;
     std::optional<Graphs> graphs_;
-    std::deque<Submission> queued_;
-    std::optional<Session> session_;
-    int64_t next_id_ = 0;
+    bool has_session_ = false;
 };
 
 }  // namespace

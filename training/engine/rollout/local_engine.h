@@ -1,5 +1,5 @@
-// The built-in RolloutEngine, which generates with the rank's own policy. Its KV pool exists only while it
-// has requests, so the update can reuse the memory.
+// The built-in RolloutEngine, which generates with the rank's own policy. Its KV pool exists only during a
+// session, so the update can reuse the memory.
 #pragma once
 
 #include <memory>

@@ -88,6 +88,41 @@ void ModelRunner::prefill(std::span<const Prefill> sequences) {
     }
 }
 
+// Each token is a row of decode attention. A layer caches the keys of all rows before any row attends, so a
+// token sees the earlier ones of its own forward pass.
+void ModelRunner::extend(std::span<const Extension> sequences) {
+    std::vector<std::pair<const Extension*, int64_t>> rows;
+    for (const Extension& sequence : sequences) {
+        for (int64_t i = 0; i < std::ssize(sequence.tokens); ++i) rows.emplace_back(&sequence, i);
+    }
+    // Each row has a copy of its block table, so the rows are limited even if a micro-batch is large.
+    const int64_t max_rows = std::min(model_.placement.micro_batch_tokens(), default_pass_tokens(false));
+    const at::Device device = model_.placement.device;
+    for (int64_t first = 0; first < std::ssize(rows); first += max_rows) {
+        const auto chunk = std::span(rows).subspan(first, std::min(max_rows, std::ssize(rows) - first));
+        int64_t row_pages = 0;
+        for (const auto& row : chunk) row_pages = std::max(row_pages, std::ssize(row.first->pages));
+        const at::Tensor pages = at::zeros({std::ssize(chunk), row_pages}, at::kInt);
+        std::vector<int64_t> tokens;
+        std::vector<int64_t> slots;
+        std::vector<int64_t> positions;
+        std::vector<int64_t> prompt_lengths;
+        for (const auto& [sequence, i] : chunk) {
+            std::ranges::copy(sequence->pages, pages.data_ptr<int>() + std::ssize(tokens) * row_pages);
+            tokens.push_back(sequence->tokens[i]);
+            slots.push_back(sequence->slots[i]);
+            positions.push_back(sequence->first_position + i);
+            prompt_lengths.push_back(sequence->prompt_length);
+        }
+        const BlockTable table{upload(pages, device), index_tensor(positions, device),
+                               index_tensor(prompt_lengths, device)};
+        heartbeat::count_tokens(std::ssize(chunk));
+        model_.hidden_states({index_tensor(tokens, device), table.positions,
+                              std::make_shared<DecodeAttention>(model_.placement.backend(), pool_,
+                                                                index_tensor(slots, device), table)});
+    }
+}
+
 ModelRunner::Batch ModelRunner::make_batch(int64_t rows, int64_t row_pages, at::Device device) const {
     const at::TensorOptions options(device);
     const at::Tensor inputs = at::empty({1 + (2 + 4 * limits_.steps) * rows}, options.dtype(at::kLong));

@@ -13,6 +13,13 @@ struct Prefill {
     std::vector<int64_t> slots;  // one for each token
 };
 
+// Tokens that follow those that a sequence has cached.
+struct Extension : Prefill {
+    int64_t first_position = 0;
+    int64_t prompt_length = 0;
+    std::vector<int> pages;
+};
+
 // One row's inputs for a burst of decode steps.
 struct DecodeRow {
     struct Step {
@@ -51,6 +58,8 @@ public:
     ~ModelRunner();
 
     void prefill(std::span<const Prefill> sequences);
+    // Caches the tokens, which attend to the cache as a decode row does.
+    void extend(std::span<const Extension> sequences);
     // All rows must have the same number of steps. Returns the sampled tokens by row, then by step.
     std::vector<std::vector<SampledToken>> decode(std::span<const DecodeRow> rows);
 

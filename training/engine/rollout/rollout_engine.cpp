@@ -6,12 +6,22 @@ const char* name_of(FinishReason finish) {
     return finish == FinishReason::End ? "end" : finish == FinishReason::Stop ? "stop" : "length";
 }
 
+std::vector<SequenceBounds> bounds_of(std::span<const GenerationRequest> requests) {
+    std::vector<SequenceBounds> bounds;
+    for (size_t i = 0; i < requests.size(); ++i) {
+        bounds.push_back({std::ssize(requests[i].prompt), requests[i].max_new_tokens,
+                          i > 0 && requests[i].prompt == requests[i - 1].prompt, requests[i].is_parked});
+    }
+    return bounds;
+}
+
 std::vector<Generation> generate(RolloutEngine& engine, std::vector<GenerationRequest> requests,
                                  const GenerationConfig& config) {
+    const std::unique_ptr<RolloutSession> session = engine.start(bounds_of(requests), config);
+    for (GenerationRequest& request : requests) session->submit(std::move(request));
     std::vector<Generation> generations(requests.size());
-    const int64_t first = engine.submit(std::move(requests), config);
-    for (auto finished = engine.collect(); !finished.empty(); finished = engine.collect()) {
-        for (auto& [id, generation] : finished) generations.at(id - first) = std::move(generation);
+    while (session->is_busy()) {
+        for (auto& [id, generation] : session->run_burst()) generations.at(id) = std::move(generation);
     }
     return generations;
 }
