@@ -16,6 +16,7 @@ preset=${REINS_PRESET:-default}
 install_python build "PyTorch (about 5 GB)"
 install_python test "transformers and pytest"
 install_debian dbus-daemon # for desktop notifications on a private bus
+install_debian bubblewrap # for the code reward and the Python tool
 install_debian iproute2 # for a job in two network namespaces
 install_debian patchelf # for the GPU bundle
 install_debian chromium-headless-shell # to open the report

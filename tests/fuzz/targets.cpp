@@ -12,9 +12,10 @@ const std::map<std::string, Target>& targets() {
         {"tokenizer", tokenizer},           {"chat_template", chat_template},
         {"text_template", text_template},   {"safetensors", safetensors},
         {"torch_weights", torch_weights},   {"socket_messages", socket_messages},
-        {"math_answer", math_answer},       {"data_file", data_file},
-        {"configuration", configuration},   {"foreign_config", foreign_config},
-        {"dataset_folder", dataset_folder}, {"event_note", event_note},
+        {"math_answer", math_answer},       {"code_task", code_task},
+        {"data_file", data_file},           {"configuration", configuration},
+        {"foreign_config", foreign_config}, {"dataset_folder", dataset_folder},
+        {"event_note", event_note},
     };
     return table;
 }

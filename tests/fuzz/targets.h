@@ -20,6 +20,7 @@ bool safetensors(std::string_view input);
 bool torch_weights(std::string_view input);
 bool socket_messages(std::string_view input);
 bool math_answer(std::string_view input);
+bool code_task(std::string_view input);
 bool event_note(std::string_view input);
 bool data_file(std::string_view input);
 bool dataset_folder(std::string_view input);

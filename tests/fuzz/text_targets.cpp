@@ -6,6 +6,8 @@
 #include "formats/chat/chat.h"
 #include "formats/jinja/template.h"
 #include "formats/text/utf8.h"
+#include "rewards/code/code_block.h"
+#include "rewards/code/code_tests.h"
 #include "rewards/math/final_answer.h"
 #include "schema/config/text_template.h"
 #include "schema/records/event_notes.h"
@@ -96,6 +98,20 @@ bool math_answer(std::string_view input) {
     if (!extracted) return false;
     require(is_utf8(extracted->text) && is_utf8(extracted->latex), "an answer is UTF-8");
     return reference.has_value();
+}
+
+// A response, and the "tests" of its row. Accepted means that there are both code and tests.
+bool code_task(std::string_view input) {
+    Parts parts(input);
+    const std::string code = final_code(repair_utf8(parts.text));
+    require(is_utf8(code), "code is UTF-8");
+    try {
+        read_code_tests({.fields = {{"tests_column", nullptr}}},
+                        {.columns = {{"tests", repair_utf8(parts.named["tests"])}, {"entry_point", "f"}}});
+    } catch (const InputError&) {
+        return false;
+    }
+    return !code.empty();
 }
 
 // The text of an "info" event. Accepted means that it records a changed setting.

@@ -1,5 +1,7 @@
 #include "rewards/kinds.h"
 
+#include "rewards/code/code_reward.h"
+#include "rewards/environments/environment_reward.h"
 #include "rewards/math/math_reward.h"
 #include "rewards/python/python_reward.h"
 #include "rewards/rules.h"
@@ -23,8 +25,10 @@ const std::map<std::string, RewardKind>& reward_kinds() {
         {"http", {make_http_reward, nullptr, check_http_input}},
         {"judge", {make_judge_reward, nullptr, check_judge_input}},
         {"math", {make_math_reward, check_math_reward, check_math_input}},
+        {"code", {make_code_reward, check_code_reward, check_code_input}},
         {"regex", {make_regex_reward}},
         {"length", {make_length_reward}},
+        {"environment", {make_environment_reward}},
     };
     return kinds;
 }
@@ -36,7 +40,7 @@ std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardCont
 
 void disable_custom_interpreter(RewardConfig& config) {
     // The default interpreter is the user's own, so it is safe whoever wrote the config.
-    if (config.spec().runs_user_code() && config.fields.at("interpreter") != "python3")
+    if (config.fields.contains("interpreter") && config.fields.at("interpreter") != "python3")
         config.fields["interpreter"] = nullptr;
 }
 

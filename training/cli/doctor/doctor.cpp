@@ -84,7 +84,7 @@ int doctor_command(const DoctorFlags& flags, bool as_json) {
     };
     const Finding torch = library_finding(libtorch_library(), Finding::Level::Error);
     add({version_finding(), torch, library_finding(arrow_library(), Finding::Level::Warning),
-         python_finding()});
+         python_finding(), sandbox_finding()});
     const Machine machine = probe_machine(true);
     add(device_findings(machine));
     add(folder_findings());

@@ -142,6 +142,17 @@ Finding python_finding() {
             "Install it if you want Python rewards, `reins setup`, or `reins import` of scripts."};
 }
 
+Finding sandbox_finding() {
+    const ChildResult tried = run_child(
+        {"python3", "-EsB", resource_folder() / "python" / "reins_sandbox.py"}, ChildOutput::Captured);
+    const Json refusal = Json::parse(tried.output, nullptr, false);
+    if (!refusal.is_object())
+        return {"sandbox", "Skipped because it needs Python 3.8 or later.", Level::Skipped};
+    if (refusal.empty()) return {"sandbox", "bubblewrap can run the policy's code."};
+    return {"sandbox", refusal.value("message", "") + " Only the code reward and the Python tool need it.",
+            Level::Warning, refusal.value("fix", "")};
+}
+
 std::vector<Finding> device_findings(const Machine& machine) {
     const int64_t free = machine.free_bytes.value_or(machine.memory_bytes);
     const Finding cpu{

@@ -25,6 +25,8 @@ Finding version_finding();
 // `if_missing` is the level to report when the library is not found.
 Finding library_finding(const Library& library, Finding::Level if_missing);
 Finding python_finding();
+// Whether the sandbox of the `code` reward and the Python tool starts.
+Finding sandbox_finding();
 // The CPU, the driver, each GPU, and the shared memory that multiple GPUs need.
 std::vector<Finding> device_findings(const Machine& machine);
 // Whether the runs, models and cache folders are writable, and their free space.

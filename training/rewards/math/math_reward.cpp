@@ -8,6 +8,7 @@
 #include "rewards/captures.h"
 #include "rewards/math/final_answer.h"
 #include "rewards/python/python_reward.h"
+#include "rewards/reasoning.h"
 #include "schema/ranks/heartbeat.h"
 
 namespace reins {
@@ -31,22 +32,6 @@ std::vector<MathAnswer> correct_answers(const RewardConfig& config, const Json& 
         answers.push_back(*answer);
     }
     return answers;
-}
-
-// A template such as DeepSeek-R1's opens the reasoning in the prompt.
-bool opens_reasoning(std::string_view prompt) {
-    return prompt.substr(0, prompt.find_last_not_of(" \n") + 1).ends_with("<think>");
-}
-
-// Some tokenizers have <think> as a special token, which a decoded response lacks.
-std::string text_with_reasoning(const RewardConfig& config, const RewardInput& input) {
-    std::string text = reward_text(config, input);
-    const bool lost_tags = config.input == "response" &&
-                           input.raw_response.find("think>") != std::string::npos &&
-                           text.find("think>") == std::string::npos;
-    if (!lost_tags) return text;
-    static const Captures other_tokens(R"(<[|｜][^<>]*+>|</s>)");
-    return other_tokens.replace(input.raw_response, "");
 }
 
 // In prose, the words around a number are not part of the answer. A boxed answer goes to math-verify as
@@ -101,9 +86,8 @@ private:
     // Pairs each correct answer with the response's answer, as LaTeX.
     Json pairs_to_compare(const RewardInput& input, Score& score) const {
         const std::string text = text_with_reasoning(config_, input);
-        const bool must_close =
-            config_.fields.value("reasoning", "") == "required" || opens_reasoning(input.prompt);
-        const bool is_finished = !must_close || text.find("</think>") != std::string::npos;
+        const bool is_finished =
+            !must_close_reasoning(config_, input) || text.find("</think>") != std::string::npos;
         Json pairs = Json::array();
         score.fields["answer"] = nullptr;
         for (const MathAnswer& correct : correct_answers(config_, input.columns)) {
