@@ -111,7 +111,7 @@ std::vector<Score> RewardSet::scores_of(size_t reward, std::span<const RewardInp
     std::vector<size_t> indices;
     std::vector<RewardInput> chosen;
     for (size_t i = 0; i < inputs.size(); ++i) {
-        if (!reward_applies(config, inputs[i].columns)) continue;
+        if (inputs[i].has_failed || !reward_applies(config, inputs[i].columns)) continue;
         indices.push_back(i);
         chosen.push_back(inputs[i]);
     }
@@ -149,8 +149,11 @@ std::vector<Scores> RewardSet::score(std::span<const RewardInput> inputs) {
     }
     std::vector<Scores> all;
     all.reserve(inputs.size());
+    const Scores none{.each = std::vector<double>(configs_.size(), NAN),
+                      .failures = std::vector<std::string>(configs_.size())};
     for (size_t i = 0; i < inputs.size(); ++i)
-        all.push_back(combine_scores(configs_, by_sample[i], inputs[i].columns));
+        all.push_back(inputs[i].has_failed ? none
+                                           : combine_scores(configs_, by_sample[i], inputs[i].columns));
     return all;
 }
 

@@ -59,7 +59,7 @@ ClassifierText::Encoded ClassifierText::encode(const RewardInput& input) const {
 ClassifierText::Encoded ClassifierText::encode_untrimmed(const RewardInput& input) const {
     const ChatTemplate* chat_template = template_for(input);
     if (chat_template == nullptr) return encode_plain(input);
-    const Json answer = {{"role", "assistant"}, {"content", input.response}};
+    const Json answer = {{"role", "assistant"}, {"content", final_answer_text(input)}};
     if (auto encoded = with_setting_key(config_.key + ".chat", [&] {
             return encode_chat(*chat_template, chat_with_answer(input, answer), chat_arguments_);
         }))

@@ -5,8 +5,18 @@
 #include "base/problem.h"
 #include "schema/config/text_template.h"
 #include "schema/records/records.h"
+#include "schema/records/transcript.h"
 
 namespace reins {
+namespace {
+
+std::string response_for(const RewardConfig& reward, const RewardInput& input) {
+    return input.turns.is_array() && reward.spec().only_measures
+               ? policy_transcript(turns_from_record({{"turns", input.turns}}))
+               : final_answer_text(input);
+}
+
+}  // namespace
 
 const Json* prompt_chat(const RewardInput& input) {
     const Json* chat = find_column(input.columns, kChatColumn);
@@ -38,6 +48,16 @@ std::string plain_prompt(const RewardInput& input) {
     return text;
 }
 
+std::string final_answer_text(const RewardInput& input) {
+    if (!input.turns.is_array()) return input.response;
+    const auto last = std::find_if(input.turns.rbegin(), input.turns.rend(),
+                                   [](const Json& message) { return message.at("role") == "assistant"; });
+    if (last == input.turns.rend()) return "";
+    const Json reasoning = last->value("reasoning_content", Json());
+    return (reasoning.is_string() ? "<think>\n" + reasoning.get<std::string>() + "\n</think>\n\n" : "") +
+           turn_content({*last});
+}
+
 Json template_values(const RewardInput& input) {
     std::string prompt = plain_prompt(input);
     if (!has_plain_prompt(input)) prompt.pop_back();
@@ -48,13 +68,16 @@ Json template_values(const RewardInput& input) {
         values.emplace(kPassResponseColumns.at(pass), input.response);
     }
     values["prompt"] = prompt;
-    values["response"] = input.response;
+    values["response"] = final_answer_text(input);
     return values;
 }
 
 std::string reward_text(const RewardConfig& reward, const RewardInput& input) {
-    if (reward.sees_prompt) return plain_prompt(input) + input.response;
-    if (reward.input == "response") return input.raw_response.empty() ? input.response : input.response_alone;
+    if (reward.sees_prompt) return plain_prompt(input) + response_for(reward, input);
+    if (reward.input == "response") {
+        return input.turns.is_array() || input.raw_response.empty() ? response_for(reward, input)
+                                                                    : input.response_alone;
+    }
     return with_setting_key(reward.key + ".input",
                             [&] { return TextTemplate(reward.input).fill(template_values(input)); });
 }

@@ -35,13 +35,16 @@ Row typed_row(const Json& request) {
 
 }  // namespace
 
-Prompt typed_prompt(const Json& request, const DataConfig& data, const PromptMaker& maker) {
+Prompt typed_prompt(const Json& request, const Config& config, const PromptMaker& maker) {
+    const DataConfig& data = config.data;
     ExampleRow example{typed_row(request)};
     RowLayout layout{.reserved = {data.extra_columns.begin(), data.extra_columns.end()}};
     for (const auto& column : example.row.columns.items()) layout.fields.insert(column.key());
     add_chat_context(example, layout);
     Row& row = example.row;
-    if (row.prompt.empty()) throw InputError("", "The prompt is empty.", "Enter some text.");
+    const bool reset_gives_text = config.environment && config.environment->has_instances();
+    if (row.prompt.empty() && !reset_gives_text)
+        throw InputError("", "The prompt is empty.", "Enter some text.");
     PromptChoices choices;
     for (const auto& [column, values] : data.draw.items()) {
         choices.drawn[column] = row.columns.value(column, values.front());

@@ -67,24 +67,42 @@ private:
     Subprocess process_;
 };
 
-Json scoring_request(const Json& record) {
+// The name under which the run recorded its environment's own reward, or "".
+std::string environment_reward_name(const RunFolder& run) {
+    const Json config = read_json_file(run.config());
+    for (const Json& reward : index::field_of(config, "rewards")) {
+        if (reward_spec_of(reward).comes_from_environment()) return reward.value("name", "");
+    }
+    return "";
+}
+
+// The episode is over, so the environment's reward is the recorded one.
+Json scoring_request(const Json& record, const std::string& environment_reward) {
     const Json& columns = index::field_of(record, "columns");
     Json request = columns.is_object() ? columns : Json::object();
     for (const char* field : {"prompt", "response"})
         request[field] = index::string_field(record, field).value_or("");
     request["completion_ids"] = index::field_of(index::field_of(record, "tokens"), "ids");
+    Json& episode = request[kEpisodeRequest] = Json::object();
+    if (record.contains("turns")) {
+        episode = {{"turns", record["turns"]},
+                   {"finish", index::field_of(record, "finish")},
+                   {"environment_reward",
+                    index::field_of(index::field_of(record, "rewards"), environment_reward.c_str())}};
+    }
     return request;
 }
 
 // Scores the sample with its group, as in training. `score_cache` caches the other group members' scores.
 std::optional<ScoreReply> scores_of(index::SampleNumber sample, index::SampleIndex& samples,
-                                    ScoringProcess& scorer,
+                                    ScoringProcess& scorer, const std::string& environment_reward,
                                     std::map<index::SampleNumber, ScoreReply>& score_cache) {
     if (auto cached = score_cache.extract(sample)) return std::move(cached.mapped());
     const index::SampleNumbers group = index::group_of(samples.catalog(), sample);
-    Json request = scoring_request(Json::parse(samples.line(sample)));
+    Json request = scoring_request(Json::parse(samples.line(sample)), environment_reward);
     for (const index::SampleNumber member : group)
-        request[kGroupRequest].push_back(scoring_request(Json::parse(samples.line(member))));
+        request[kGroupRequest].push_back(
+            scoring_request(Json::parse(samples.line(member)), environment_reward));
     const std::optional<Json> answer = scorer.score(request);
     if (!answer) return std::nullopt;
     if (!answer->contains(kGroupRequest)) return answer->get<ScoreReply>();
@@ -101,6 +119,7 @@ int rescore_command(const RescoreFlags& flags) {
     std::optional<GenerationConfig> passes;
     if (samples.catalog().traits().passes) passes = typed_config(read_run_config(run)).generation;
 
+    const std::string environment_reward = environment_reward_name(run);
     ScoringProcess scorer(flags.config.value_or(run.config().string()), flags.assignments, flags.trusts);
     std::map<index::SampleNumber, ScoreReply> score_cache;
     for (const index::SampleNumber sample : chosen) {
@@ -108,7 +127,8 @@ int rescore_command(const RescoreFlags& flags) {
         const bool uses_other_turn = passes && !passes->scores(samples.catalog()[sample].pass);
         const index::SampleNumber scored =
             uses_other_turn ? index::other_pass_of(samples, sample).value_or(sample) : sample;
-        const std::optional<ScoreReply> scores = scores_of(scored, samples, scorer, score_cache);
+        const std::optional<ScoreReply> scores =
+            scores_of(scored, samples, scorer, environment_reward, score_cache);
         if (!scores) {
             const int status = scorer.finish();
             std::cerr << fmt::format("Rescoring stopped at {}.\n", record.at("id").get<std::string>());

@@ -24,6 +24,7 @@ bool lost_peer(const RankObservation& rank) {
 
 // "the reward phase, in the reward \"judge\""
 std::string describe_phase(const Heartbeat& heartbeat) {
+    if (!heartbeat.tool.empty()) return fmt::format("the tools phase, waiting for \"{}\"", heartbeat.tool);
     // A reward server may be scoring concurrently with the reference's forward pass.
     const bool in_reward = !heartbeat.reward.empty() && heartbeat.phase != "reference";
     return fmt::format("the {} phase{}", heartbeat.phase,

@@ -226,9 +226,9 @@ void Supervisor::do_step(int step) {
     for (const std::string& warning : warnings) warn_once(warning);
     raise_alerts(metrics);
     if (!reward_error.empty()) {
-        record_event("warning",
-                     fmt::format("Step {} has no eval metrics, since a reward {} in its evaluation.", step,
-                                 interrupts_rewards_ ? "was interrupted" : "failed"));
+        record_event("warning", fmt::format("Step {} has no eval metrics, since a {} {} in its evaluation.",
+                                            step, config_.environment ? "reward or tool" : "reward",
+                                            interrupts_rewards_ ? "was interrupted" : "failed"));
         fail_for_reward(reward_error);
     }
 }
@@ -238,8 +238,8 @@ void Supervisor::fail_for_reward(const std::string& cause) {
     await_save();
     if (status_.step > 0) save_checkpoint();
     if (interrupts_rewards_) {
-        record_event("info", fmt::format("A slow reward was interrupted, so the run stops after step {}.",
-                                         status_.step));
+        record_event("info", fmt::format("A slow {} was interrupted, so the run stops after step {}.",
+                                         config_.environment ? "reward or tool" : "reward", status_.step));
         throw Abandoned();
     }
     throw std::runtime_error(cause);
@@ -349,12 +349,13 @@ void Supervisor::request_stop(const std::string& source, int signal) {
     published_ = 0;
 }
 
-// A scheduler's SIGKILL follows its SIGTERM within seconds, so a slow reward must not delay the save.
+// A scheduler's SIGKILL follows its SIGTERM within seconds, so a slow reward or tool must not delay the save.
 void Supervisor::interrupt_slow_rewards() {
     constexpr double grace_seconds = 10;
-    const bool is_in_reward = std::ranges::any_of(
-        status_.ranks, [](const RankStatus& rank) { return !rank.heartbeat.reward.empty(); });
-    if (!stop_requested_ || interrupts_rewards_ || !is_in_reward || status_.state != RunState::Running ||
+    const bool is_waiting = std::ranges::any_of(status_.ranks, [](const RankStatus& rank) {
+        return !rank.heartbeat.reward.empty() || rank.heartbeat.phase == "tools";
+    });
+    if (!stop_requested_ || interrupts_rewards_ || !is_waiting || status_.state != RunState::Running ||
         !(hangs_ || (signalled_at_ && steady_seconds() - *signalled_at_ >= grace_seconds)))
         return;
     interrupts_rewards_ = true;

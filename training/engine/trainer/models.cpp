@@ -99,10 +99,12 @@ public:
     }
 
     RewardSet rewards(const std::vector<RewardConfig>& configs) {
-        return {configs,
-                [&](const RewardConfig& reward) { return model_reward(reward); },
-                {launch_.rank, launch_.ranks, config_.steps,
-                 lockstep_ != nullptr ? config_.health.stall_seconds : 0}};
+        return {configs, [&](const RewardConfig& reward) { return model_reward(reward); }, reward_context()};
+    }
+
+    RewardContext reward_context() const {
+        return {launch_.rank, launch_.ranks, config_.steps,
+                lockstep_ != nullptr ? config_.health.stall_seconds : 0};
     }
 
 private:
@@ -235,6 +237,8 @@ RankModels load_rank_models(const Launch& launch, const Config& config, Collecti
         if (!set.rewards.empty() && set.rewards.front().key.starts_with("eval."))
             models.rewards.emplace(set.name, pool.rewards(set.rewards));
     }
+    if (config.environment && !launch.replays)
+        models.tool_host = make_tool_host(*config.environment, pool.reward_context());
     models.reward_parameters = pool.reward_parameters();
     if (config.devices.offload) models.offloaded_rewards = {models.reward_parameters, pool.base_parameters()};
 

@@ -5,6 +5,7 @@
 #include "engine/distributed/offload.h"
 #include "engine/models/responses.h"
 #include "engine/rollout/rollout_engine.h"
+#include "rewards/environments/tool_host.h"
 #include "rewards/reward_set.h"
 #include "schema/messages/rank_messages.h"
 
@@ -26,8 +27,9 @@ struct RankModels {
     Offload offloaded_rewards;
     Offload offloaded_reference;
     std::unique_ptr<RolloutEngine> engine;
-    std::string backend_warning;    // why the rank fell back to a slower backend, if it did
-    bool has_been_updated = false;  // the policy has had an optimizer update
+    std::string backend_warning;          // why the rank fell back to a slower backend, if it did
+    bool has_been_updated = false;        // the policy has had an optimizer update
+    std::shared_ptr<ToolHost> tool_host;  // runs the `environment`, for training and for every eval set
 
     const ValueHead* values() const { return value_head ? &*value_head : nullptr; }
     // A fixed list, the same on every rank.

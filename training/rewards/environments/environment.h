@@ -11,6 +11,8 @@
 
 namespace reins {
 
+class ToolHost;
+
 using EpisodeId = int64_t;
 
 struct PolicyTurn {
@@ -30,14 +32,16 @@ struct Observation {
     EpisodeId episode = 0;
     Kind kind = Kind::End;
     Prompt prompt;
-    Tokens tokens;            // may be set with End too
-    std::vector<Turn> turns;  // the policy's turn as parsed, then the results, with their spans in the response
+    Tokens tokens;  // may be set with End too
+    std::vector<Turn>
+        turns;  // the policy's turn as parsed, then the results, with their spans in the response
     // With End: the sample's `finish` if it is not that of its last turn: "max_turns", "length" for a result
     // that did not fit, "timeout" or "crash".
     std::string finish;
     // With End: what get_reward() returned, or the sum of an agent's rewards. It has a weight of 1.
     std::optional<Score> reward;
-    std::string instance;  // with End: for RewardInput::environment, valid until release()
+    std::string instance;                 // with End: for RewardInput::environment, valid until release()
+    Json first_columns = Json::object();  // with End: added to the columns of the episode's first sample
 };
 
 class Environment {
@@ -62,5 +66,9 @@ public:
 // references to `config` and `maker`. Throws InputError or RewardBroken.
 std::unique_ptr<Environment> make_environment(const Config& config, const PromptMaker& maker,
                                               const RewardContext& context);
+// The same on a running host, which is null without `config.environment`. Environments may share a host, if
+// each is released before the next starts an episode.
+std::unique_ptr<Environment> make_environment_on(std::shared_ptr<ToolHost> host, const Config& config,
+                                                 const PromptMaker& maker);
 
 }  // namespace reins

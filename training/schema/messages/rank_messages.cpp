@@ -34,7 +34,7 @@ REINS_JSON_FIELDS(RankCommand, action, step, changes, in_background, replay)
 REINS_JSON_FIELDS(WeightStats, weight_bytes, nf4_bytes, offloaded_bytes, trained_parameters)
 
 REINS_BINARY_FIELDS(GpuHealth, use_percent, celsius, watts, memory_total_bytes)
-REINS_BINARY_FIELDS(PhaseSpan, phase, start, seconds, waited)
+REINS_BINARY_FIELDS(PhaseSpan, phase, start, seconds, waited, tool)
 REINS_BINARY_FIELDS(Heartbeat, phase, collective, collectives_enqueued, collectives_completed, progress,
                     tokens_per_second, memory_bytes, peak_memory_bytes, reward, gpu, timeline, tool)
 REINS_BINARY_FIELDS(StepMetrics::Entry, name, value, is_count)

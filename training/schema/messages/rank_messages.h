@@ -58,6 +58,10 @@ Launch launch_of(const RunPlan& plan);
 // their answers.
 inline constexpr const char* kGroupRequest = "reins/group";
 
+// In a `reins score` request, this key holds an episode's "turns", "finish" and "environment_reward", where
+// they cannot be taken for columns.
+inline constexpr const char* kEpisodeRequest = "reins/episode";
+
 struct RankCommand {
     // Terminate and InterruptRewards take effect immediately and get no report. Terminate lets the rank exit
     // on the SIGTERM that it received.

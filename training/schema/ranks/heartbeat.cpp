@@ -15,6 +15,7 @@ std::condition_variable_any phase_changed;
 Heartbeat current{.timeline = {{"load", seconds_since_1970()}}};
 HeartbeatClock::time_point accounted_until = HeartbeatClock::now();
 StepWork work_done;
+bool waits_for_tools = false;
 thread_local std::function<void()> diverted_tick;
 
 // Adds the time since the last call to the open span. Call it before changing the phase or the collective.
@@ -23,6 +24,7 @@ void account_time() {
     const double seconds = std::chrono::duration<double>(now - std::exchange(accounted_until, now)).count();
     if (current.phase == "idle") return;
     current.timeline.back().seconds += seconds;
+    if (waits_for_tools) return;
     (current.collective.empty() ? work_done.seconds : current.timeline.back().waited) += seconds;
 }
 
@@ -56,6 +58,27 @@ void enter_reward(const std::string& name) {
 void set_speed(double tokens_per_second) {
     const std::lock_guard lock(state_mutex);
     current.tokens_per_second = tokens_per_second;
+}
+
+ToolWait::ToolWait() {
+    const std::lock_guard lock(state_mutex);
+    account_time();
+    waits_for_tools = true;
+}
+
+ToolWait::~ToolWait() {
+    if (!interrupted_phase_.empty()) enter_phase(interrupted_phase_);
+    const std::lock_guard lock(state_mutex);
+    account_time();
+    waits_for_tools = false;
+    current.tool.clear();
+}
+
+void ToolWait::show(const std::string& tool) {
+    if (interrupted_phase_.empty()) interrupted_phase_ = read().phase;
+    enter_phase("tools");
+    const std::lock_guard lock(state_mutex);
+    current.tool = current.timeline.back().tool = tool;
 }
 
 void enter_collective(const std::string& description) {

@@ -21,6 +21,22 @@ void enter_phase(const std::string& phase);
 void enter_reward(const std::string& name);
 void set_speed(double tokens_per_second);
 
+// While this object lives, the rank has only tools to wait for. The time is not its own work, so a slow tool
+// does not make it a straggler.
+class ToolWait {
+public:
+    ToolWait();
+    ToolWait(const ToolWait&) = delete;
+    ToolWait& operator=(const ToolWait&) = delete;
+    ~ToolWait();
+
+    // Enters the tools phase until the wait ends. It counts as progress, since every call has a time limit.
+    void show(const std::string& tool);
+
+private:
+    std::string interrupted_phase_;
+};
+
 // A rank in a collective is waiting for other ranks, so it does not count as stalled.
 void enter_collective(const std::string& description);
 void collective_enqueued();

@@ -91,6 +91,7 @@ const std::vector<Metric>& metrics() {
         {"tools/calls", "Tool calls", "per episode", "The mean number of calls that were run.", ""},
         {"tools/failures", "Failed calls", "of calls",
          "Calls that raised an exception, named an unknown tool, timed out or crashed.", "falling"},
+        {"tools/seconds", "Call time", "s", "The mean time of one call.", "steady"},
         {"tools/malformed", "Malformed calls", "of episodes",
          "Episodes that ended with a call that could not be parsed.", "falling"},
         {"time/step", "Step time", "s", "The whole step, excluding evaluation and saving.", "steady"},

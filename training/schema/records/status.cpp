@@ -71,23 +71,27 @@ Json to_json(const Heartbeat& heartbeat) {
                {"memory_total_bytes", or_null(heartbeat.gpu->memory_total_bytes)}};
     }
     Json timeline = Json::array();
-    for (const PhaseSpan& span : heartbeat.timeline)
+    for (const PhaseSpan& span : heartbeat.timeline) {
         timeline.push_back({{"phase", span.phase},
                             {"start", span.start},
                             {"seconds", span.seconds},
                             {"waited", span.waited}});
-    return {{"phase", heartbeat.phase},
-            {"collective", or_null(heartbeat.collective)},
-            {"collectives_enqueued", heartbeat.collectives_enqueued},
-            {"collectives_completed", heartbeat.collectives_completed},
-            {"progress", heartbeat.progress},
-            {"tokens_per_second", heartbeat.tokens_per_second},
-            {"memory_bytes", heartbeat.memory_bytes},
-            {"peak_memory_bytes", heartbeat.peak_memory_bytes},
-            {"reward", or_null(heartbeat.reward)},
-            {"gpu", gpu},
-            {"timeline", timeline},
-            {"tool", or_null(heartbeat.tool)}};
+        if (!span.tool.empty()) timeline.back()["tool"] = span.tool;
+    }
+    if (!span.tool.empty()) timeline.back()["tool"] = span.tool;
+}
+return {{"phase", heartbeat.phase},
+        {"collective", or_null(heartbeat.collective)},
+        {"collectives_enqueued", heartbeat.collectives_enqueued},
+        {"collectives_completed", heartbeat.collectives_completed},
+        {"progress", heartbeat.progress},
+        {"tokens_per_second", heartbeat.tokens_per_second},
+        {"memory_bytes", heartbeat.memory_bytes},
+        {"peak_memory_bytes", heartbeat.peak_memory_bytes},
+        {"reward", or_null(heartbeat.reward)},
+        {"gpu", gpu},
+        {"timeline", timeline},
+        {"tool", or_null(heartbeat.tool)}};
 }
 
 Heartbeat heartbeat_from_json(const Json& json) {
@@ -108,7 +112,8 @@ Heartbeat heartbeat_from_json(const Json& json) {
     }
     for (const Json& span : field(json, "timeline")) {
         heartbeat.timeline.push_back({string_field(span, "phase"), span.value("start", 0.0),
-                                      span.value("seconds", 0.0), span.value("waited", 0.0)});
+                                      span.value("seconds", 0.0), span.value("waited", 0.0),
+                                      string_field(span, "tool")});
     }
     return heartbeat;
 }

@@ -24,6 +24,7 @@ struct PhaseSpan {
     double start = 0;  // seconds since 1970
     double seconds = 0;
     double waited = 0;  // the part of `seconds` spent waiting for other ranks
+    std::string tool;   // in the tools phase, the last tool that it waited for
 
     bool operator==(const PhaseSpan&) const = default;
 };

@@ -16,7 +16,8 @@ REINS_REPLY_FIELDS(GeneratedTurn, field("prompt", it.prompt), field("response", 
                    field("finish", it.finish), field("kl", it.kl), field("token_texts", it.token_texts),
                    field("tokens", it.tokens), field("turns", it.turns, OmitIfUnset()),
                    field("turn_stats", it.turn_stats, OmitIfUnset()),
-                   field("environment_reward", it.environment_reward, OmitIfUnset()))
+                   field("environment_reward", it.environment_reward, OmitIfUnset()),
+                   field("failure", it.failure, OmitIfUnset()))
 
 REINS_REPLY_FIELDS(GeneratedResponse, field("", it.first_pass),
                    field("second_pass", it.second_pass, OmitIfUnset()))

@@ -45,6 +45,7 @@ struct GeneratedTurn {
     Json turns;
     Json turn_stats;
     std::optional<double> environment_reward;
+    std::string failure;  // why the episode, or its environment's reward, failed
 };
 
 struct GeneratedResponse {

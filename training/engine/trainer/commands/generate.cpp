@@ -16,6 +16,7 @@
 #include "engine/trainer/backend_choice.h"
 #include "engine/trainer/models.h"
 #include "engine/trainer/policy_files.h"
+#include "engine/trainer/step/episodes.h"
 #include "engine/trainer/step/experience.h"
 #include "formats/tokenizers/token_texts.h"
 #include "schema/replies/probe_replies.h"
@@ -58,40 +59,64 @@ CheckpointModels load_checkpoint_models(const Launch& launch, const Config& conf
 
 // Whichever model generates, the logprobs and KL compare the policy with the reference, as in a sample
 // record.
-GeneratedTurn generate_response(const Model& generator, const CheckpointModels& models, const Prompt& prompt,
-                                int turn, uint64_t seed, const Tokenizer& tokenizer,
-                                GenerationConfig config) {
-    const int context = generator.info.max_positions;
-    const int limit =
-        std::min(config.max_response_tokens(turn), context - static_cast<int>(prompt.tokens.size()));
-    if (limit < 1) {
-        throw InputError(
-            "", "The conversation fills the model's context of " + std::to_string(context) + " tokens.",
-            "Start a new one.");
-    }
-    config.min_new_tokens = std::min(config.min_new_tokens, limit);
-    const GenerationRequest request{prompt.tokens, limit,
-                                    Random(RandomPurpose::Token, {seed, static_cast<uint64_t>(turn)}).next()};
-    const std::unique_ptr<RolloutEngine> engine = make_local_engine(tokenizer);
-    engine->set_weights(generator, nullptr);
-    const Generation generation = generate(*engine, {request}, config).front();
-    const PromptResponse prompt_response{prompt.tokens, generation.tokens};
-    const ResponseScores scores =
-        score_responses(models.policy, nullptr, {&prompt_response, 1}, config.temperature);
-    const Experience sample{
-        .prompt = prompt.tokens,
-        .response = generation.tokens,
-        .logprobs = to_floats(scores.logprobs),
-        .reference_logprobs = to_floats(
-            score_responses(models.reference, nullptr, {&prompt_response, 1}, config.temperature).logprobs),
-        .entropy = to_floats(scores.entropy)};
-    return {.prompt = prompt.text,
-            .response = prompt.is_chat ? tokenizer.decode(sample.response)
-                                       : tokenizer.decode_continuation(sample.response),
-            .finish = name_of(generation.finish),
+GeneratedTurn describe_pass(const PlayedSample& played, const CheckpointModels& models,
+                            const Tokenizer& tokenizer, double temperature) {
+    const TargetTokens targets(played.trajectory);
+    const ResponseScores scores = score_responses(models.policy, nullptr, targets, temperature);
+    const Experience sample{played.trajectory,
+                            {.logprobs = to_floats(scores.logprobs),
+                             .reference_logprobs = to_floats(
+                                 score_responses(models.reference, nullptr, targets, temperature).logprobs),
+                             .entropy = to_floats(scores.entropy)}};
+    return {.prompt = played.prompt.text,
+            .response = response_text(played.prompt, sample.response, tokenizer),
+            .finish = played.finish,
             .kl = sample.kl(),
             .token_texts = token_texts(tokenizer, sample.response),
-            .tokens = to_json(token_lists(sample))};
+            .tokens = to_json(token_lists(sample)),
+            .turns = sample.turns.empty() ? Json() : turn_messages(sample.turns),
+            .turn_stats = sample.turns.empty() ? Json() : turn_stats(sample.turns)};
+}
+
+EpisodePlan plan_typed_episode(Prompt prompt, uint64_t seed, const GenerationConfig& config,
+                               const PromptMaker& maker) {
+    const int context = maker.max_positions();
+    return {.prompts = {std::move(prompt)},
+            .response_limit =
+                [&config, context](EpisodeId /*episode*/, int pass, const Prompt& given) {
+                    const int room = context - static_cast<int>(given.tokens.size());
+                    if (room < 1) {
+                        throw InputError("",
+                                         "The conversation fills the model's context of " +
+                                             std::to_string(context) + " tokens.",
+                                         "Start a new one.");
+                    }
+                    return std::min(config.max_response_tokens(pass), room);
+                },
+            .seed =
+                [seed](EpisodeId /*episode*/, int turn) {
+                    return Random(RandomPurpose::Token, {seed, static_cast<uint64_t>(turn)}).next();
+                },
+            .longest_prompt = maker.limit(0)};
+}
+
+GeneratedResponse generate_response(const Model& generator, const CheckpointModels& models,
+                                    const EpisodePlan& plan, const Config& config, Environment& environment,
+                                    const Tokenizer& tokenizer) {
+    const std::unique_ptr<RolloutEngine> engine = make_local_engine(tokenizer);
+    engine->set_weights(generator, nullptr);
+    const PlayedEpisode episode = play_episodes(plan, config, *engine, environment).episodes.front();
+    environment.release();
+    const auto describe = [&](const PlayedSample& played) {
+        return describe_pass(played, models, tokenizer, config.generation.temperature);
+    };
+    GeneratedResponse answer{describe(episode.samples.front())};
+    if (episode.samples.size() > 1) answer.second_pass = describe(episode.samples.back());
+    if (const std::optional<Score>& reward = episode.reward) {
+        if (std::isfinite(reward->value)) answer.first_pass.environment_reward = reward->value;
+        answer.first_pass.failure = reward->failure;
+    }
+    return answer;
 }
 
 }  // namespace
@@ -103,26 +128,20 @@ void serve_generations(const Launch& launch) {
     const PromptMaker maker(config, folder, Tokenizer(folder), models.policy.info.max_positions,
                             launch.created);
     const c10::NoGradGuard no_grad;
+    const std::shared_ptr<ToolHost> host =
+        config.environment ? make_tool_host(*config.environment, {.steps = config.steps}) : nullptr;
     uint64_t line = 0;
     answer_requests([&](const Json& request) {
-        const Prompt prompt = typed_prompt(request, config.data, maker);
-        const GenerationConfig generation = typed_generation(request, config.generation);
+        Prompt prompt = typed_prompt(request, config, maker);
+        Config typed = config;
+        typed.generation = typed_generation(request, config.generation);
         // Both models use the same random numbers, so their responses diverge only where their probabilities
         // do.
         const uint64_t seed = Random(RandomPurpose::Token, {config.seed, line++}).next();
+        const EpisodePlan plan = plan_typed_episode(std::move(prompt), seed, typed.generation, maker);
         const auto answer_with = [&](const Model& generator) {
-            const auto respond = [&](const Prompt& turn_prompt, int turn) {
-                return generate_response(generator, models, turn_prompt, turn, seed, maker.tokenizer(),
-                                         generation);
-            };
-            GeneratedResponse answer{respond(prompt, 0)};
-            if (!generation.second_pass) return answer;
-            const std::optional<Prompt> second = maker.second_pass(prompt, answer.first_pass.response);
-            if (!second)
-                throw InputError("", "The second pass's prompt does not fit the model's context.",
-                                 "Shorten the prompt.");
-            answer.second_pass = respond(*second, 1);
-            return answer;
+            return generate_response(generator, models, plan, typed, *make_environment_on(host, typed, maker),
+                                     maker.tokenizer());
         };
         return Json(GenerateReply{models.step, answer_with(models.policy), answer_with(models.reference)});
     });

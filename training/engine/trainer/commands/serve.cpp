@@ -56,16 +56,45 @@ void render_prompt(RewardInput& input, Json chat, const DataConfig& data,
                                                                     chat_arguments(data, input.columns));
 }
 
-RewardInput requested_sample(const Json& request, const DataConfig& data,
+// Moves an episode's fields out of the columns. Without an environment, a line's "turns" is just a column.
+void take_episode(RewardInput& input, const Config& config) {
+    Json episode = input.columns.value(kEpisodeRequest, Json::object());
+    if (input.columns.erase(kEpisodeRequest) == 0 && config.environment) {
+        for (const char* field : {"turns", "finish", "environment_reward"}) {
+            episode[field] = input.columns.value(field, Json());
+            input.columns.erase(field);
+        }
+    }
+    if (!episode.is_object()) return;
+    input.turns = episode.value("turns", Json());
+    const auto is_message = [](const Json& message) {
+        return message.is_object() && message.value("role", Json()).is_string();
+    };
+    if (!input.turns.is_null() &&
+        !(input.turns.is_array() && std::all_of(input.turns.begin(), input.turns.end(), is_message))) {
+        throw InputError("", "\"turns\" is not a list of messages.",
+                         "Copy it from a sample's record, or omit it.");
+    }
+    const Json finish = episode.value("finish", Json());
+    input.has_failed = finish.is_string() && is_failed_finish(finish.get<std::string>());
+    if (const Json reward = episode.value("environment_reward", Json()); !reward.is_null()) {
+        if (!reward.is_number())
+            throw InputError("", "\"environment_reward\" is not a number.", "Use a number, or omit it.");
+        input.environment_score = EnvironmentScore{reward.get<double>()};
+    }
+}
+
+RewardInput requested_sample(const Json& request, const Config& config,
                              const std::optional<PromptMaker>& policy) {
     RewardInput input{.response = required_string(request, "response"), .columns = request};
+    take_episode(input, config);
     Json chat;
     if (request.value("prompt", Json()).is_array()) {
         chat = normalized_chat(request["prompt"]);
     } else {
         input.prompt = required_string(request, "prompt");
     }
-    render_prompt(input, std::move(chat), data, policy);
+    render_prompt(input, std::move(chat), config.data, policy);
     const Json ids = request.value("completion_ids", Json());
     if (ids.is_array() &&
         std::all_of(ids.begin(), ids.end(), [](const Json& id) { return id.is_number_integer(); })) {
@@ -109,9 +138,8 @@ void serve_logprobs(const Launch& launch) {
         const Tokens ids = requested_ids(request, tokenizer, model.info);
         Json answer = {{"ids", ids}, {"logprobs", Json::array()}};
         if (ids.size() < 2) return answer;
-        const PromptResponse prompt_response{{ids.front()}, {ids.begin() + 1, ids.end()}};
-        for (const float logprob :
-             to_floats(score_responses(model, nullptr, {&prompt_response, 1}, 1.0).logprobs)) {
+        const TargetTokens targets(single_turn({ids.front()}, {ids.begin() + 1, ids.end()}));
+        for (const float logprob : to_floats(score_responses(model, nullptr, targets, 1.0).logprobs)) {
             answer["logprobs"].push_back(number_to_json(logprob));
         }
         return answer;
@@ -129,7 +157,7 @@ void serve_scores(const Launch& launch) {
     const auto score = [&](const Json& requests) {
         std::vector<RewardInput> inputs;
         for (const Json& request : requests) {
-            const RewardInput& input = inputs.emplace_back(requested_sample(request, config.data, policy));
+            const RewardInput& input = inputs.emplace_back(requested_sample(request, config, policy));
             // A line that lacks a column is invalid input, not a broken reward.
             for (const RewardConfig& reward : config.rewards) {
                 if (reward_applies(reward, input.columns))

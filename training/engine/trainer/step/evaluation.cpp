@@ -2,6 +2,7 @@
 
 #include <c10/core/GradMode.h>
 
+#include "engine/trainer/step/episode_metrics.h"
 #include "engine/trainer/step/example_batch.h"
 #include "engine/trainer/step/loss_stats.h"
 #include "engine/trainer/step/rollout.h"
@@ -27,7 +28,7 @@ RolloutPlan plan_for_examples(const BatchKey& batch_key, const std::vector<Examp
     for (int i = 0; i < std::ssize(examples) && std::ssize(plan.groups) < max_groups; ++i) {
         if (!examples[i].prompt_tokens.empty()) plan.groups.push_back({examples[i].index, i});
     }
-    plan.first_prompt = [&examples, groups = plan.groups](size_t group_index) {
+    plan.prompt = [&examples, groups = plan.groups](size_t group_index) {
         const Example& example = examples[groups[group_index].number];
         return Prompt{example.prompt, example.prompt_tokens, example.columns, example.is_chat};
     };
@@ -68,6 +69,8 @@ void EvalSet::evaluate(int step, RankModels& models, Collectives& collectives, R
         const RolloutResult rollout = roll_out(plan, config, models, collectives);
         metrics.update(sample_metrics(rollout.all.samples, config.rewards));
         metrics.update(pass_at_k_metrics(rollout.all.samples, config.eval_pass_reward));
+        if (config.environment)
+            describe_episodes(rollout.all.samples, *models.tool_host, metrics, report.warnings);
         report.samples.push_back(batch_of(rollout.completed_records(rollout.all.samples, config)));
         std::ranges::copy(check_step_scores(rollout.all.samples, config, plan.samples_per_prompt),
                           std::back_inserter(report.warnings));

@@ -3,6 +3,7 @@
 
 #include "engine/trainer/policy_files.h"
 #include "engine/trainer/step/advantages.h"
+#include "engine/trainer/step/episode_metrics.h"
 #include "engine/trainer/step/online_updates.h"
 #include "engine/trainer/step/rollout.h"
 #include "engine/trainer/step/scoring.h"
@@ -72,6 +73,7 @@ private:
             RolloutResult& round = rounds.emplace_back(roll_out(plan, config_, models_, collectives_));
             // Moving the samples leaves `round.all.samples.size()` intact, which describe() needs.
             std::ranges::move(round.all.samples, std::back_inserter(samples));
+            require_a_working_episode(samples);
             groups += static_cast<int>(needed);
             if (std::ssize(rounds) > config_.algorithm.resample) break;
 
@@ -97,6 +99,8 @@ private:
             rest = rest.subspan(round.all.samples.size());
         }
         for (const Experience& sample : samples) result.tokens += sample.loss_tokens();
+        if (config_.environment)
+            describe_episodes(samples, *models_.tool_host, report.metrics, report.warnings);
         std::ranges::copy(sample_warnings(report.metrics), std::back_inserter(report.warnings));
         return result;
     }

@@ -1,177 +1,140 @@
 #include "engine/trainer/step/rollout.h"
 
-#include <ATen/ops/cat.h>
-#include <c10/core/GradMode.h>
-
+#include <iostream>
 #include <numeric>
 
+#include "base/problem.h"
+#include "base/random.h"
+#include "engine/trainer/step/episodes.h"
+#include "engine/trainer/step/logprobs.h"
 #include "engine/trainer/step/scoring.h"
 #include "engine/trainer/step/stopwatch.h"
 #include "engine/trainer/step/token_share.h"
+#include "rewards/environments/built_in.h"
 #include "schema/ranks/heartbeat.h"
 
 namespace reins {
 namespace {
 
-// One turn of this rank's slice.
-struct TurnResult {
-    std::vector<Prompt> prompts;
-    std::vector<Generation> generations;
-    std::vector<std::string> responses;
-    std::vector<int> limits;
+EpisodePlan plan_episodes(const RolloutPlan& plan, IndexRange slice, const Config& config) {
+    const BatchKey& key = plan.batch_key;
+    const auto index_of = [&plan, slice](EpisodeId episode) -> uint64_t {
+        return plan.index_of(slice.begin + episode);
+    };
+    EpisodePlan episodes{
+        .response_limit =
+            [&, index_of](EpisodeId episode, int pass, const Prompt& /*prompt*/) {
+                return response_limit(key, index_of(episode), pass, config);
+            },
+        .seed =
+            [&, index_of](EpisodeId episode, int turn) {
+                return Random(RandomPurpose::Token,
+                              {config.seed, static_cast<uint64_t>(key.split), static_cast<uint64_t>(key.step),
+                               index_of(episode), static_cast<uint64_t>(turn)})
+                    .next();
+            },
+        .longest_prompt = plan.maker != nullptr ? plan.maker->limit(0) : 0};
+    for (int64_t i = slice.begin; i < slice.end; ++i) {
+        const bool shares_prompt = i > slice.begin && i % plan.samples_per_prompt != 0;
+        episodes.prompts.push_back(shares_prompt ? episodes.prompts.back()
+                                                 : plan.prompt(i / plan.samples_per_prompt));
+    }
+    return episodes;
+}
+
+// What one rank has generated.
+struct LocalSamples {
+    Experiences own;
+    std::vector<SampleRecord> records;  // one for each sample
+    InputsByPass reward_inputs;
 };
 
-TurnResult generate_turn(std::vector<Prompt> prompts, int turn, const RolloutPlan& plan, IndexRange slice,
-                         const Config& config, const RankModels& models) {
-    const auto split = static_cast<uint64_t>(plan.batch_key.split);
-    std::vector<GenerationRequest> requests;
-    for (const Prompt& prompt : prompts) {
-        const uint64_t index = plan.index_of(slice.begin + std::ssize(requests));
-        requests.push_back(
-            {prompt.tokens, response_limit(plan.batch_key, index, turn, config),
-             Random(RandomPurpose::Token, {config.seed, split, static_cast<uint64_t>(plan.batch_key.step),
-                                           index, static_cast<uint64_t>(turn)})
-                 .next()});
-    }
-
-    TurnResult result{std::move(prompts)};
-    for (const GenerationRequest& request : requests) result.limits.push_back(request.max_new_tokens);
-    result.generations = generate(*models.engine, std::move(requests), config.generation);
-    for (size_t i = 0; i < result.generations.size(); ++i) {
-        // A chat response is a separate text. A plain response continues its prompt, so it keeps its leading
-        // space.
-        const Tokens& tokens = result.generations[i].tokens;
-        result.responses.push_back(result.prompts[i].is_chat ? models.tokenizer.decode(tokens)
-                                                             : models.tokenizer.decode_continuation(tokens));
-    }
-    return result;
+RewardInput reward_input_of(const SampleRecord& record, const Experience& sample,
+                            const PlayedEpisode& episode, const Tokenizer& tokenizer) {
+    RewardInput input{record.prompt,   record.response, record.columns,
+                      sample.response, record.group,    record.step};
+    decode_response(input, tokenizer);
+    if (!sample.turns.empty()) input.turns = turn_messages(sample.turns);
+    input.environment = episode.instance;
+    if (const std::optional<Score>& score = episode.reward; score && score->applies)
+        input.environment_score = {score->value, score->failure, score->fields, score->metrics};
+    input.has_failed = !sample.failure.empty();
+    return input;
 }
 
-std::vector<TurnResult> generate_turns(const RolloutPlan& plan, IndexRange slice, const Config& config,
-                                       const RankModels& models) {
-    const auto group_of = [&](int64_t sample) { return (slice.begin + sample) / plan.samples_per_prompt; };
-    std::vector<Prompt> prompts;
-    for (int64_t i = 0; i < slice.size(); ++i)
-        prompts.push_back(i > 0 && group_of(i) == group_of(i - 1) ? prompts.back()
-                                                                  : plan.first_prompt(group_of(i)));
-    std::vector<TurnResult> turns = {
-        generate_turn(std::exchange(prompts, {}), 0, plan, slice, config, models)};
-    if (!config.generation.second_pass) return turns;
-
-    for (int64_t i = 0; i < slice.size(); ++i)
-        prompts.push_back(plan.second_prompt(group_of(i), turns[0].prompts[i], turns[0].responses[i]));
-    turns.push_back(generate_turn(std::move(prompts), 1, plan, slice, config, models));
-    for (int64_t i = 0; i < slice.size(); ++i) {
-        Json& columns = turns[0].prompts[i].columns;
-        columns[kPassPromptColumns[1]] = turns[1].prompts[i].content();
-        columns[kPassResponseColumns[1]] = turns[1].responses[i];
-    }
-    return turns;
-}
-
-void add_samples(std::vector<TurnResult> turns, const RolloutPlan& plan, IndexRange slice,
-                 const Config& config, int rank, std::vector<Experience>& samples,
-                 std::vector<SampleRecord>& records) {
+// `number` is the episode's place in the whole rollout.
+void add_episode(PlayedEpisode episode, int64_t number, const RolloutPlan& plan, const Config& config,
+                 const Tokenizer& tokenizer, int rank, LocalSamples& local) {
     const BatchKey& batch_key = plan.batch_key;
-    for (int64_t i = 0; i < slice.size(); ++i) {
-        const RolloutPlan::Group& group = plan.groups[(slice.begin + i) / plan.samples_per_prompt];
-        for (int turn = 0; turn < std::ssize(turns); ++turn) {
-            Prompt& prompt = turns[turn].prompts[i];
-            Generation& generation = turns[turn].generations[i];
-            records.push_back({.id = batch_key.id(plan.index_of(slice.begin + i)) + (turn > 0 ? "-2" : ""),
-                               .step = batch_key.step,
-                               .split = batch_key.split_name(),
-                               .rank = rank,
-                               .row = group.row,
-                               .group = group.number,
-                               .pass = turn,
-                               .columns = std::move(prompt.columns),
-                               .prompt = std::move(prompt.text),
-                               .response = std::move(turns[turn].responses[i]),
-                               .finish = name_of(generation.finish),
-                               .set = batch_key.set});
-            samples.push_back({.prompt = std::move(prompt.tokens),
-                               .response = std::move(generation.tokens),
-                               .truncated = generation.finish == FinishReason::Length,
-                               .prompt_truncated = prompt.truncated,
-                               .trained = config.generation.trains(turn),
-                               .group = group.number,
-                               .turn = turn,
-                               .max_new_tokens = turns[turn].limits[i],
-                               .was_preempted = generation.was_preempted,
-                               .sampler_logprobs = generation.logprobs,
-                               .logprobs = std::move(generation.logprobs),
-                               .entropy = std::move(generation.entropy),
-                               .values = std::move(generation.values)});
+    const RolloutPlan::Group& group = plan.groups[number / plan.samples_per_prompt];
+    for (int pass = 0; pass < std::ssize(episode.samples); ++pass) {
+        PlayedSample& played = episode.samples[pass];
+        std::string response = response_text(played.prompt, played.trajectory.response, tokenizer);
+        SampleState state{.truncated = played.finish == "length",
+                          .prompt_truncated = played.prompt.truncated,
+                          .trained = config.generation.trains(pass),
+                          .group = group.number,
+                          .turn = pass,
+                          .max_new_tokens = played.limit,
+                          .was_preempted = played.was_preempted,
+                          .logprobs = played.trajectory.sampler_logprobs,
+                          .entropy = std::move(played.entropy),
+                          .values = std::move(played.values)};
+        if (is_failed_finish(played.finish)) {
+            state.failure = played.finish;
+            state.failure_cause = episode.reward.value_or(Score()).failure;
+            played.prompt.columns[kEpisodeFailureColumn] = state.failure_cause;
+        }
+        local.records.push_back({.id = batch_key.id(plan.index_of(number)) + (pass > 0 ? "-2" : ""),
+                                 .step = batch_key.step,
+                                 .split = batch_key.split_name(),
+                                 .rank = rank,
+                                 .row = group.row,
+                                 .group = group.number,
+                                 .pass = pass,
+                                 .columns = std::move(played.prompt.columns),
+                                 .prompt = std::move(played.prompt.text),
+                                 .response = std::move(response),
+                                 .finish = std::move(played.finish),
+                                 .set = batch_key.set,
+                                 .turns = played.trajectory.turns});
+        local.own.samples.push_back({std::move(played.trajectory), std::move(state)});
+        if (!config.rewards.empty() && config.generation.scores(pass)) {
+            local.reward_inputs.at(pass).push_back(
+                reward_input_of(local.records.back(), local.own.samples.back(), episode, tokenizer));
         }
     }
 }
 
-// Whether the sampler's logprobs can be used without recomputing them. In bfloat16, most backends round a
-// packed forward pass differently from decoding. And until the first update, the policy runs the same
-// micro-batches as the reference, so that the KL is exactly 0.
-bool can_reuse_sampler_logprobs(const RankModels& models) {
-    const Placement& placement = models.policy.placement;
-    return models.has_been_updated && (placement.compute_dtype == at::kFloat ||
-                                       placement.backend().is_batch_invariant(placement.compute_dtype));
+// If the environment breaks, the rank goes on with no sample, so that the error reaches the other ranks with
+// the samples, and all of them can still save.
+LocalSamples generate_slice(const RolloutPlan& plan, IndexRange slice, const Config& config,
+                            const RankModels& models, int rank) {
+    LocalSamples local;
+    const EpisodePlan episodes = plan_episodes(plan, slice, config);
+    const auto fail = [&](const std::exception& error) {
+        local.own.reward_error =
+            std::string(config.environment ? "The environment is broken. " : "") + error.what();
+        std::cerr << local.own.reward_error << '\n';
+    };
+    try {
+        const std::unique_ptr<Environment> environment =
+            plan.maker != nullptr ? make_environment_on(models.tool_host, config, *plan.maker)
+                                  : make_single_turn_environment();
+        PlayedEpisodes played = play_episodes(episodes, config, *models.engine, *environment);
+        for (int64_t i = 0; i < slice.size(); ++i)
+            add_episode(std::move(played.episodes[i]), slice.begin + i, plan, config, models.tokenizer, rank,
+                        local);
+        if (config.environment) local.own.seconds["time/tools"] = played.waiting_seconds;
+    } catch (const RewardBroken& error) {
+        fail(error);
+    } catch (const InputError& error) {
+        fail(error);
+    }
+    return local;
 }
 
 }  // namespace
-
-void add_logprobs(std::vector<Experience>& samples, const Config& config, const RankModels& models,
-                  bool with_critic) {
-    const c10::NoGradGuard no_grad;
-    std::vector<PromptResponse> sequences;
-    sequences.reserve(samples.size());
-    for (const Experience& sample : samples) sequences.push_back({sample.prompt, sample.response});
-    struct PerToken {
-        Segment micro_batch;
-        at::Tensor values;
-        std::vector<float> Experience::*field;
-    };
-    std::vector<PerToken> results;
-    const std::vector<Segment> micro_batches =
-        split_micro_batches(models.policy, sequences, config.batch.micro);
-    const auto batch = [&](Segment micro_batch) {
-        return std::span(sequences).subspan(micro_batch.start, micro_batch.length);
-    };
-    const double temperature = config.generation.temperature;
-    // One model at a time, since full sharding gathers the embeddings and the head at every switch of model.
-    if (!can_reuse_sampler_logprobs(models) || (!samples.empty() && samples.front().logprobs.empty())) {
-        for (const Segment micro_batch : micro_batches) {
-            const ResponseScores scores =
-                score_responses(models.policy, models.values(), batch(micro_batch), temperature);
-            results.push_back({micro_batch, scores.logprobs, &Experience::logprobs});
-            results.push_back({micro_batch, scores.entropy, &Experience::entropy});
-            if (scores.values.defined()) results.push_back({micro_batch, scores.values, &Experience::values});
-        }
-    }
-    if (models.reference) {
-        for (const Segment micro_batch : micro_batches) {
-            results.push_back(
-                {micro_batch,
-                 score_responses(*models.reference, nullptr, batch(micro_batch), temperature).logprobs,
-                 &Experience::reference_logprobs});
-        }
-    }
-    if (with_critic) {
-        for (const Segment micro_batch : micro_batches)
-            results.push_back(
-                {micro_batch, critic_values(*models.critic, batch(micro_batch)), &Experience::values});
-    }
-    // Download last, so that the GPU does not wait for the host between micro-batches.
-    if (results.empty()) return;
-    std::vector<at::Tensor> all(results.size());
-    std::ranges::transform(results, all.begin(), &PerToken::values);
-    const std::vector<float> values = to_floats(at::cat(all));
-    auto next = values.begin();
-    for (const auto& [micro_batch, per_token, field] : results) {
-        for (Experience& sample : std::span(samples).subspan(micro_batch.start, micro_batch.length)) {
-            (sample.*field).assign(next, next + std::ssize(sample.response));
-            next += std::ssize(sample.response);
-        }
-    }
-}
 
 std::vector<SampleRecord> RolloutResult::completed_records(std::span<const Experience> samples,
                                                            const Config& config) const {
@@ -194,10 +157,17 @@ std::vector<SampleRecord> RolloutResult::completed_records(std::span<const Exper
             record.advantage = std::accumulate(sample.advantages.begin(), sample.advantages.end(), 0.0) /
                                static_cast<double>(sample.advantages.size());
         }
-        record.length = sample.response.size();
+        record.length = sample.loss_tokens();
         if (keeps_token_stats(record, config)) record.tokens = token_lists(sample);
     }
     return completed;
+}
+
+IndexRange generated_slice(int64_t groups, int group_size, const Config& config,
+                           const Collectives& collectives) {
+    if (!generates_whole_groups(config)) return collectives.slice_of(groups * group_size);
+    const IndexRange own = collectives.slice_of(groups);
+    return {own.begin * group_size, own.end * group_size};
 }
 
 RolloutResult roll_out(const RolloutPlan& plan, const Config& config, RankModels& models,
@@ -205,17 +175,15 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, RankModels
     const auto enter = [&](const char* phase) {
         heartbeat::enter_phase(plan.batch_key.split == Split::Train ? phase : "evaluate");
     };
-    const IndexRange slice = collectives.slice_of(plan.samples());
-    const int turns = config.generation.passes();
-    RolloutResult result{.local = {slice.begin * turns, slice.end * turns}};
-    Experiences own;
+    const IndexRange slice =
+        generated_slice(std::ssize(plan.groups), plan.samples_per_prompt, config, collectives);
     Stopwatch stopwatch;
 
     enter("generate");
     if (!config.devices.gathers_by_layer) models.lockstep->gather_full_model(models.policy);
     models.engine->set_weights(models.policy, models.values());
-    add_samples(generate_turns(plan, slice, config, models), plan, slice, config, collectives.rank(),
-                own.samples, result.records);
+    LocalSamples local = generate_slice(plan, slice, config, models, collectives.rank());
+    Experiences& own = local.own;
     models.lockstep->finish();
     own.seconds["time/generate"] = stopwatch.lap();
 
@@ -225,7 +193,7 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, RankModels
         const Offload::OnDeviceGuard visit(models.offloaded_rewards);
         const std::string& set = plan.batch_key.set;
         remote_scores =
-            score_local_groups(result.records, plan, config.generation, models.tokenizer,
+            score_local_groups(std::move(local.reward_inputs), plan, config,
                                models.rewards.at(models.rewards.contains(set) ? set : ""), collectives, own);
         models.lockstep->finish();
     }
@@ -245,7 +213,14 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, RankModels
         own.seconds["time/reward"] += stopwatch.lap();
     }
 
-    result.all = merge_serialized(collectives.all_gather(serialize(own), "samples"));
+    // The rewards have read the episodes' instances.
+    if (models.tool_host) models.tool_host->release();
+
+    const int passes = config.generation.passes();
+    RolloutResult result{merge_serialized(collectives.all_gather(serialize(own), "samples")),
+                         {slice.begin * passes, slice.end * passes},
+                         std::move(local.records)};
+    if (!result.all.reward_error.empty()) throw RewardBroken(result.all.reward_error);
     if (!config.rewards.empty()) assign_scores(result.all, config.generation);
     return result;
 }

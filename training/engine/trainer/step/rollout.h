@@ -20,12 +20,12 @@ struct RolloutResult {
                                                 const Config& config) const;
 };
 
-// Fills in the reference's logprobs and the critic's values. Also computes the policy's outputs, unless the
-// samples have them from the sampler and those can be reused. The caller must call Lockstep::finish().
-void add_logprobs(std::vector<Experience>& samples, const Config& config, const RankModels& models,
-                  bool with_critic);
+// The episodes of a rollout that this rank plays.
+IndexRange generated_slice(int64_t groups, int group_size, const Config& config,
+                           const Collectives& collectives);
 
-// Scores nothing if `config` has no rewards. Throws RewardBroken on all ranks together.
+// Scores nothing if `config` has no rewards. If a reward or the environment breaks, throws RewardBroken on
+// all ranks together.
 RolloutResult roll_out(const RolloutPlan& plan, const Config& config, RankModels& models,
                        Collectives& collectives);
 

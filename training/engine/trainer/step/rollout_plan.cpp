@@ -21,8 +21,8 @@ std::string BatchKey::id(int64_t index) const {
            std::to_string(index);
 }
 
-int response_limit(const BatchKey& batch_key, uint64_t index, int turn, const Config& config) {
-    const int longest = config.generation.max_response_tokens(turn);
+int response_limit(const BatchKey& batch_key, uint64_t index, int pass, const Config& config) {
+    const int longest = config.generation.max_response_tokens(pass);
     const int shortest = std::min(longest, config.generation.random_limit_from.value_or(longest));
     Random random(RandomPurpose::LengthLimit,
                   {config.seed, static_cast<uint64_t>(batch_key.split), batch_key.seed_step(), index});
@@ -36,17 +36,14 @@ RolloutPlan plan_rollout(const BatchKey& batch_key, std::vector<UsableRow> drawn
     const auto rows = std::make_shared<const std::vector<UsableRow>>(std::move(drawn));
     for (const UsableRow& row : *rows)
         plan.groups.push_back({row.index, first_group + static_cast<int>(plan.groups.size())});
-    plan.first_prompt = [=, &config, &maker](size_t group_index) {
+    plan.prompt = [=, &config, &maker](size_t group_index) {
         const uint64_t group = first_group + group_index;
         const PromptChoices choices = draw_choices(
             config.data, {config.seed, static_cast<uint64_t>(batch_key.split), batch_key.seed_step(), group},
             is_eval ? std::optional(group) : std::nullopt);
         return must_fit(maker.first_pass(rows->at(group_index).row, choices), rows->at(group_index));
     };
-    plan.second_prompt = [rows, &maker](size_t group_index, const Prompt& first,
-                                        const std::string& response) {
-        return must_fit(maker.second_pass(first, response), rows->at(group_index));
-    };
+    plan.maker = &maker;
     return plan;
 }
 

@@ -24,8 +24,8 @@ struct BatchKey {
     uint64_t seed_step() const { return split == Split::Train ? step : 0; }
 };
 
-// The most tokens that the sample with this index in the step may generate.
-int response_limit(const BatchKey& batch_key, uint64_t index, int turn, const Config& config);
+// The most tokens that the sample with this index in the step may have after its prompt.
+int response_limit(const BatchKey& batch_key, uint64_t index, int pass, const Config& config);
 
 struct RolloutPlan {
     struct Group {
@@ -37,8 +37,8 @@ struct RolloutPlan {
     int samples_per_prompt = 1;
     std::vector<Group> groups;  // of all ranks
     // `group_index` indexes `groups`. A rank builds only the prompts that it generates for.
-    std::function<Prompt(size_t group_index)> first_prompt;
-    std::function<Prompt(size_t group_index, const Prompt& first, const std::string& response)> second_prompt;
+    std::function<Prompt(size_t group_index)> prompt;
+    const PromptMaker* maker = nullptr;  // null for the prompts of offline examples, which get a single turn
 
     int64_t samples() const { return std::ssize(groups) * samples_per_prompt; }
     // The index within the step of this rollout's sample number `sample`.

@@ -6,8 +6,9 @@
 
 namespace reins {
 
+REINS_BINARY_FIELDS(EnvironmentScore, value, failure, fields, metrics)
 REINS_BINARY_FIELDS(RewardInput, prompt, response, columns, response_ids, group, step, response_alone,
-                    raw_response)
+                    raw_response, turns, environment, environment_score, has_failed)
 
 namespace {
 
@@ -24,28 +25,21 @@ std::vector<RewardInput> gather_groups(const std::vector<RewardInput>& own, Inde
 
 }  // namespace
 
-std::future<void> score_local_groups(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
-                                     const GenerationConfig& generation, const Tokenizer& tokenizer,
+std::future<void> score_local_groups(InputsByPass inputs, const RolloutPlan& plan, const Config& config,
                                      RewardSet& rewards, Collectives& collectives, Experiences& own) {
-    std::array<std::vector<RewardInput>, 2> inputs;
-    for (size_t i = 0; i < records.size(); ++i) {
-        const SampleRecord& record = records[i];
-        if (!generation.scores(record.pass)) continue;
-        inputs.at(record.pass)
-            .push_back({record.prompt, record.response, record.columns, own.samples[i].response, record.group,
-                        record.step});
-        decode_response(inputs.at(record.pass).back(), tokenizer);
-    }
     // The groups of a rollout that is scored have consecutive numbers.
     const IndexRange group_indices = collectives.slice_of(std::ssize(plan.groups));
     const IndexRange groups{plan.groups.front().number + group_indices.begin,
                             plan.groups.front().number + group_indices.end};
-    for (int turn = 0; turn < generation.passes() && plan.samples_per_prompt > 1; ++turn) {
-        if (generation.scores(turn)) inputs.at(turn) = gather_groups(inputs.at(turn), groups, collectives);
+    const bool groups_are_split = plan.samples_per_prompt > 1 && !generates_whole_groups(config);
+    for (int pass = 0; groups_are_split && pass < config.generation.passes(); ++pass) {
+        if (config.generation.scores(pass))
+            inputs.at(pass) = gather_groups(inputs.at(pass), groups, collectives);
     }
+    if (!own.reward_error.empty()) return {};
     auto score = [inputs = std::move(inputs), &rewards, &own] {
         try {
-            for (const size_t turn : {0, 1}) own.scores.at(turn) = rewards.score(inputs.at(turn));
+            for (const size_t pass : {0, 1}) own.scores.at(pass) = rewards.score(inputs.at(pass));
         } catch (const RewardBroken& error) {
             // Pass the error to the other ranks instead of throwing, so that all of them can still save.
             own.reward_error = error.what();
@@ -58,13 +52,12 @@ std::future<void> score_local_groups(const std::vector<SampleRecord>& records, c
 }
 
 void assign_scores(Experiences& all, const GenerationConfig& generation) {
-    if (!all.reward_error.empty()) throw RewardBroken(all.reward_error);
     for (size_t i = 0; i < all.samples.size(); ++i) {
-        const auto turn = static_cast<int>(i % generation.passes());
+        const auto pass = static_cast<int>(i % generation.passes());
         const Scores& scores =
-            all.scores.at(generation.scores(turn) ? turn : 1 - turn).at(i / generation.passes());
-        if (generation.scores(turn)) all.samples[i].scores = scores;
-        if (generation.trains(turn)) all.samples[i].reward = scores.total;
+            all.scores.at(generation.scores(pass) ? pass : 1 - pass).at(i / generation.passes());
+        if (generation.scores(pass)) all.samples[i].scores = scores;
+        if (generation.trains(pass)) all.samples[i].reward = scores.total;
     }
 }
 
@@ -72,8 +65,9 @@ std::vector<std::string> check_step_scores(const std::vector<Experience>& sample
                                            int group_size) {
     std::vector<Scores> step;
     for (const Experience& sample : samples) {
-        if (sample.scores) step.push_back(*sample.scores);
+        if (sample.scores && sample.failure.empty()) step.push_back(*sample.scores);
     }
+    if (step.empty()) return {};
     return check_reward_failures(config.rewards, step, group_size);
 }
 

@@ -6,23 +6,28 @@
 #include "engine/distributed/collectives.h"
 #include "engine/trainer/step/experience.h"
 #include "engine/trainer/step/rollout_plan.h"
-#include "schema/records/records.h"
 
 namespace reins {
 
+using InputsByPass = std::array<std::vector<RewardInput>, 2>;
+
+// A reward can reach an episode's instance only on the rank that holds it, so that rank plays the whole
+// group.
+inline bool generates_whole_groups(const Config& config) {
+    return config.environment && config.environment->has_instances();
+}
+
 // Scores this rank's slice of the groups, and stores the scores, or a broken reward's error, in `own`.
-// `records` belong to `own.samples`, and the rewards see exactly their text. With remote rewards, scoring
-// continues in the background until the returned future is ready.
-[[nodiscard]] std::future<void> score_local_groups(const std::vector<SampleRecord>& records,
-                                                   const RolloutPlan& plan,
-                                                   const GenerationConfig& generation,
-                                                   const Tokenizer& tokenizer, RewardSet& rewards,
+// `inputs` are of the samples that this rank generated. With remote rewards, scoring continues in the
+// background until the returned future is ready.
+[[nodiscard]] std::future<void> score_local_groups(InputsByPass inputs, const RolloutPlan& plan,
+                                                   const Config& config, RewardSet& rewards,
                                                    Collectives& collectives, Experiences& own);
 
-// After the all-gather, assigns each sample its scores and its training reward. This function and the next
-// throw RewardBroken on all ranks together.
+// After the all-gather, assigns each sample its scores and its training reward.
 void assign_scores(Experiences& all, const GenerationConfig& generation);
-// Checks everything that the step has scored so far for reward failures, and returns the warnings.
+// Checks everything that the step has scored so far for reward failures, and returns the warnings. Throws
+// RewardBroken on all ranks together.
 std::vector<std::string> check_step_scores(const std::vector<Experience>& samples, const Config& config,
                                            int group_size);
 
