@@ -1,4 +1,4 @@
-"""Small jobs in deterministic environments whose calls take a random time, so that episodes overtake others."""
+"""Small jobs in deterministic environments whose calls take a random time."""
 
 import pytest
 from programs import answers, relative_difference, write_rows
@@ -101,7 +101,7 @@ def scores_of_records(run):
     """What `reins score` gives for each recorded episode."""
     lines = [
         s["columns"]
-        | {field: s[field] for field in ("prompt", "response", "turns", "finish")}
+        | {field: s.get(field) for field in ("prompt", "response", "turns", "finish")}
         | {"environment_reward": s["rewards"].get("environment")}
         for s in run.samples()
     ]

@@ -194,9 +194,23 @@ def test_a_broken_environment_fails_the_run_with_the_cause_after_saving(tmp_path
     assert cause in status["diagnosis"]["text"]
 
 
+def test_an_episode_whose_reset_crashes_is_recorded_without_a_response(tmp_path):
+    source = SOURCE.replace("self.total = n\n", "self.total = n or os._exit(3)\n")
+    settings = episode_job(tmp_path, "factory", source) | layout(2, "full", "layer") | {"data.shuffle": False}
+    run = Run(tmp_path / "run").train(settings | {"algorithm.name": "ppo"})
+    for sample in run.samples():
+        crashed = sample["columns"]["n"] == 0
+        assert (
+            (sample["finish"] == "crash") == (sample["length"] == 0) == (sample["reward"] is None) == crashed
+        )
+    assert run.metrics(1)["episode/crashes"] == 4
+    assert_neutral_start(run)
+    assert scores_of_records(run) == [s["reward"] for s in run.samples()]
+
+
 @pytest.fixture
 def waiting(tmp_path):
-    """A sharded run in which one call never returns, its status once a rank shows that, and the call's process."""
+    """A sharded run in which one call never returns, and that call's process."""
     pid = tmp_path / "pid"
     body = (
         f"try:\n        with open({str(pid)!r}, 'x') as file:\n            file.write(str(os.getpid()))\n"

@@ -83,13 +83,10 @@ Json scoring_request(const Json& record, const std::string& environment_reward) 
     for (const char* field : {"prompt", "response"})
         request[field] = index::string_field(record, field).value_or("");
     request["completion_ids"] = index::field_of(index::field_of(record, "tokens"), "ids");
-    Json& episode = request[kEpisodeRequest] = Json::object();
-    if (record.contains("turns")) {
-        episode = {{"turns", record["turns"]},
-                   {"finish", index::field_of(record, "finish")},
-                   {"environment_reward",
-                    index::field_of(index::field_of(record, "rewards"), environment_reward.c_str())}};
-    }
+    request[kEpisodeRequest] = {{"turns", index::field_of(record, "turns")},
+                                {"finish", index::field_of(record, "finish")},
+                                {"environment_reward", index::field_of(index::field_of(record, "rewards"),
+                                                                       environment_reward.c_str())}};
     return request;
 }
 

@@ -41,6 +41,7 @@ struct Observation {
     // With End: what get_reward() returned, or the sum of an agent's rewards. It has a weight of 1.
     std::optional<Score> reward;
     std::string instance;                 // with End: for RewardInput::environment, valid until release()
+    std::string cause;                    // with End: why it timed out or crashed, with any traceback
     Json first_columns = Json::object();  // with End: added to the columns of the episode's first sample
 };
 

@@ -107,6 +107,8 @@ GeneratedResponse generate_response(const Model& generator, const CheckpointMode
     engine->set_weights(generator, nullptr);
     const PlayedEpisode episode = play_episodes(plan, config, *engine, environment).episodes.front();
     environment.release();
+    if (episode.samples.front().trajectory.response.empty())
+        throw std::runtime_error("The environment could not start an episode. " + episode.cause);
     const auto describe = [&](const PlayedSample& played) {
         return describe_pass(played, models, tokenizer, config.generation.temperature);
     };
@@ -116,6 +118,7 @@ GeneratedResponse generate_response(const Model& generator, const CheckpointMode
         if (std::isfinite(reward->value)) answer.first_pass.environment_reward = reward->value;
         answer.first_pass.failure = reward->failure;
     }
+    if (!episode.cause.empty()) answer.first_pass.failure = episode.cause;
     return answer;
 }
 

@@ -85,8 +85,11 @@ private:
     void observe(Observation observation) {
         const EpisodeId episode = observation.episode;
         PlayedEpisode& played = played_.episodes.at(episode);
-        if (observation.kind == Observation::Kind::Prompt)
+        if (observation.kind == Observation::Kind::Prompt) {
+            unsubmitted_.insert(episode);
             return begin_sample(episode, std::move(observation.prompt));
+        }
+        if (played.samples.empty()) begin_sample(episode, plan_.prompts[episode]);
         const Progress& progress = progress_[episode];
         PlayedSample& sample = sample_of(episode);
         append_to_response(sample.trajectory, observation.tokens, false);
@@ -100,6 +103,7 @@ private:
         played.samples.front().prompt.columns.update(observation.first_columns);
         played.reward = std::move(observation.reward);
         played.instance = std::move(observation.instance);
+        played.cause = std::move(observation.cause);
         --unfinished_;
     }
 
@@ -108,7 +112,6 @@ private:
         const int limit = plan_.response_limit(episode, static_cast<int>(samples.size()), prompt);
         Trajectory trajectory{prompt.tokens};
         samples.push_back({.prompt = std::move(prompt), .trajectory = std::move(trajectory), .limit = limit});
-        unsubmitted_.insert(episode);
     }
 
     // Sequences that continue join one session as they come. Those of a single turn get a session for each

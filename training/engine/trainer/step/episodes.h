@@ -33,10 +33,12 @@ struct PlayedSample {
 };
 
 struct PlayedEpisode {
-    std::vector<PlayedSample> samples;  // one for each prompt that the environment gave
+    // One for each prompt that the environment gave. If it failed to give any, one with no response.
+    std::vector<PlayedSample> samples;
     // As in the Observation that ended it.
     std::optional<Score> reward;
     std::string instance;
+    std::string cause;
 };
 
 struct PlayedEpisodes {

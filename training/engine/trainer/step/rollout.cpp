@@ -82,7 +82,7 @@ void add_episode(PlayedEpisode episode, int64_t number, const RolloutPlan& plan,
                           .values = std::move(played.values)};
         if (is_failed_finish(played.finish)) {
             state.failure = played.finish;
-            state.failure_cause = episode.reward.value_or(Score()).failure;
+            state.failure_cause = episode.cause;
             played.prompt.columns[kEpisodeFailureColumn] = state.failure_cause;
         }
         local.records.push_back({.id = batch_key.id(plan.index_of(number)) + (pass > 0 ? "-2" : ""),
