@@ -15,7 +15,7 @@ const std::map<std::string, Target>& targets() {
         {"math_answer", math_answer},       {"code_task", code_task},
         {"data_file", data_file},           {"configuration", configuration},
         {"foreign_config", foreign_config}, {"dataset_folder", dataset_folder},
-        {"event_note", event_note},
+        {"event_note", event_note},         {"tool_calls", tool_calls},
     };
     return table;
 }

@@ -15,6 +15,7 @@ using Target = bool (*)(std::string_view input);
 
 bool tokenizer(std::string_view input);
 bool chat_template(std::string_view input);
+bool tool_calls(std::string_view input);
 bool text_template(std::string_view input);
 bool safetensors(std::string_view input);
 bool torch_weights(std::string_view input);

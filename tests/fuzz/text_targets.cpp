@@ -1,9 +1,10 @@
-// Tokenizers, both kinds of template, the answers of the math reward, and events' notes.
+// Tokenizers, both kinds of template, tool calls, the answers of the math reward, and events' notes.
 #include <algorithm>
 
 #include "base/json/json_limits.h"
 #include "base/problem.h"
 #include "formats/chat/chat.h"
+#include "formats/chat/tool_calls.h"
 #include "formats/jinja/template.h"
 #include "formats/text/utf8.h"
 #include "rewards/code/code_block.h"
@@ -73,6 +74,26 @@ bool chat_template(std::string_view input) {
     } catch (const InputError&) {
         return false;
     }
+}
+
+// A policy's turn, and perhaps the schemas of its "tools". Accepted means that some syntax finds a call.
+bool tool_calls(std::string_view input) {
+    Parts parts(input);
+    const Json tools = json_or_discarded(parts.named["tools"]);
+    bool has_call = false;
+    for (const CallSyntax syntax : {CallSyntax::TaggedJson, CallSyntax::TaggedXml, CallSyntax::BareJson}) {
+        const ParsedTurn turn = parse_turn({syntax, "<|end|>"}, repair_utf8(parts.text),
+                                           tools.is_array() ? tools : Json::array());
+        require(json_or_discarded(turn.message.dump()) == turn.message, "a message can be stored and read");
+        if (!turn.message.contains("tool_calls")) continue;
+        require(!turn.malformed, "a malformed turn makes no call");
+        for (const Json& call : turn.message["tool_calls"]) {
+            require(call["function"].at("name").is_string() && !call["function"].at("arguments").is_null(),
+                    "a call has a name and arguments");
+        }
+        has_call = true;
+    }
+    return has_call;
 }
 
 // The template, and "columns".

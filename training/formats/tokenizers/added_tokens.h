@@ -27,9 +27,10 @@ public:
     void split(std::string_view text, Tokens& ids,
                const std::function<void(std::string_view)>& between) const;
 
-private:
+    // The longest token that `rest`, which is not empty, starts with, or null.
     const AddedToken* longest_at(std::string_view rest) const;
 
+private:
     std::array<std::vector<AddedToken>, 256> by_first_byte_;  // longest first
 };
 

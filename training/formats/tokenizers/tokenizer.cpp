@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <unordered_set>
 
 #include "formats/text/utf8.h"
@@ -21,6 +22,23 @@ std::string model_type_of(const StageSpec& model) {
     return model.contains("continuing_subword_prefix") ? "WordPiece" : "WordLevel";
 }
 
+// An escaped byte is this noncharacter, U+FDD0, and then two hexadecimal digits.
+constexpr std::string_view kByteEscape = "\xEF\xB7\x90";
+
+std::string unescaped_bytes(std::string_view text) {
+    std::string plain;
+    for (size_t at = 0; (at = text.find(kByteEscape)) != std::string_view::npos;) {
+        const std::string_view digits = text.substr(at + kByteEscape.size(), 2);
+        unsigned char byte = 0;
+        const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16).ptr;
+        const bool is_escape = end - digits.data() == 2;
+        plain += text.substr(0, is_escape ? at : at + kByteEscape.size());
+        if (is_escape) plain += static_cast<char>(byte);
+        text.remove_prefix(at + kByteEscape.size() + (is_escape ? 2 : 0));
+    }
+    return repair_utf8(plain.append(text));
+}
+
 }  // namespace
 
 struct Tokenizer::Impl {
@@ -37,6 +55,8 @@ struct Tokenizer::Impl {
     std::unordered_map<TokenId, std::string> id_to_token;
     TokenId size = 0;
     std::unordered_set<TokenId> special;
+    std::unordered_set<TokenId> control;
+    AddedTokens control_spellings;
     std::string eos_token;
 
     explicit Impl(const TokenizerFiles& files) : eos_token(files.eos_token) {
@@ -50,6 +70,33 @@ struct Tokenizer::Impl {
             if (id >= size)
                 throw DamagedTokenizer(
                     fmt::format("its post-processor adds the id {}, which its vocabulary lacks", id));
+        }
+    }
+
+    Tokens encode(std::string_view text, bool escaped) const {
+        Tokens ids;
+        raw_tokens.split(repair_utf8(text), ids, [&](std::string_view raw) {
+            normalized_tokens.split(normalize(std::string(raw)), ids, [&](std::string_view plain) {
+                const Words words =
+                    split_words({{escaped ? unescaped_bytes(plain) : std::string(plain)}, ids.empty()});
+                for (const std::string& word : words.pieces)
+                    escaped ? encode_ordinary_word(word, ids) : encode_word(word, ids);
+            });
+        });
+        return ids;
+    }
+
+    // A control token may be in the model's own vocabulary too, where merges can reach it.
+    void encode_ordinary_word(const std::string& word, Tokens& ids) const {
+        const auto before = std::ssize(ids);
+        encode_word(word, ids);
+        if (std::none_of(ids.begin() + before, ids.end(), [&](TokenId id) { return control.contains(id); }))
+            return;
+        ids.resize(before);
+        for (size_t at = 0; at < word.size();) {
+            const size_t begin = at;
+            next_character(word, at);
+            encode_word(word.substr(begin, at - begin), ids);
         }
     }
 
@@ -93,6 +140,10 @@ struct Tokenizer::Impl {
         if (spec_option(spec, "invented", false)) size = size_before;
         id_to_token[id] = token.content;
         if (is_special) special.insert(id);
+        if (is_special || (content.size() > 2 && (content.front() == '<' || content.front() == '['))) {
+            control.insert(id);
+            control_spellings.add({id, content});
+        }
         (normalized ? normalized_tokens : raw_tokens).add(std::move(token));
     }
 
@@ -113,14 +164,32 @@ Tokenizer::Tokenizer(const fs::path& folder) {
 }
 
 Tokens Tokenizer::encode_plain(std::string_view text) const {
-    Tokens ids;
-    impl_->raw_tokens.split(repair_utf8(text), ids, [&](std::string_view raw) {
-        impl_->normalized_tokens.split(impl_->normalize(std::string(raw)), ids, [&](std::string_view plain) {
-            const Words words = impl_->split_words({{std::string(plain)}, ids.empty()});
-            for (const std::string& word : words.pieces) impl_->encode_word(word, ids);
-        });
-    });
-    return ids;
+    return impl_->encode(text, false);
+}
+
+bool Tokenizer::is_control_token(TokenId id) const {
+    return impl_->control.contains(id);
+}
+
+// Escapes the first character of each spelling, which leaves nothing for the added tokens to match.
+std::string Tokenizer::escape_control_tokens(std::string_view text) const {
+    std::string escaped;
+    for (size_t at = 0; at < text.size();) {
+        const std::string_view rest = text.substr(at);
+        next_character(text, at);
+        const std::string_view character = rest.substr(0, rest.size() - (text.size() - at));
+        if (character != kByteEscape && impl_->control_spellings.longest_at(rest) == nullptr) {
+            escaped += character;
+            continue;
+        }
+        for (const char byte : character)
+            escaped += fmt::format("{}{:02x}", kByteEscape, static_cast<unsigned char>(byte));
+    }
+    return escaped;
+}
+
+Tokens Tokenizer::encode_escaped(std::string_view text) const {
+    return impl_->encode(text, true);
 }
 
 Tokens Tokenizer::add_special_tokens(const Tokens& plain) const {

@@ -28,6 +28,14 @@ public:
     Tokens encode_plain(std::string_view text) const;
     Tokens add_special_tokens(const Tokens& plain) const;
 
+    // Control tokens are the special ones, and added ones in brackets, such as <tool_call> and [INST].
+    bool is_control_token(TokenId id) const;
+    // Marks the control tokens that untrusted text spells. The result may go through a template, and
+    // encode_escaped() then encodes those spellings as ordinary characters, and the rest as encode_plain()
+    // does.
+    std::string escape_control_tokens(std::string_view text) const;
+    Tokens encode_escaped(std::string_view text) const;
+
     // Always valid UTF-8: invalid sequences become U+FFFD. Ids outside the vocabulary are skipped.
     std::string decode(std::span<const TokenId> ids, bool skip_special = true) const;
     // The text that `ids` add when they follow other text. Keeps SentencePiece's leading space, so that
