@@ -57,12 +57,17 @@ std::string Prompt::content() const {
     return is_chat ? columns[kChatColumn].back()["content"].get<std::string>() : text;
 }
 
+std::string response_text(const Prompt& prompt, const Tokens& response, const Tokenizer& tokenizer) {
+    return prompt.is_chat ? tokenizer.decode(response) : tokenizer.decode_continuation(response);
+}
+
 PromptMaker::PromptMaker(const Config& config, const fs::path& model_folder, Tokenizer tokenizer,
                          int max_positions, std::time_t today)
     : data_(config.data),
       has_rewards_(!config.rewards.empty()),
       second_(config.generation.second_pass),
       tokenizer_(std::move(tokenizer)),
+      max_positions_(max_positions),
       limits_{std::min(data_.max_prompt_tokens, max_positions - config.generation.max_response_tokens(0)),
               max_positions - config.generation.max_response_tokens(1)} {
     try {
@@ -99,10 +104,19 @@ Prompt PromptMaker::render(const Draft& draft, bool validate) const {
     Json messages = draft.chat;
     messages.back()["content"] = std::move(content);
     const ChatTemplate& chat_template = template_for(draft.is_instruction);
-    const Json arguments = chat_arguments(data_, draft.values);
+    Json arguments = template_arguments(draft.values);
+    if (draft.tools) arguments["tools"] = draft.tools->empty() ? Json() : *draft.tools;
     RenderedChat chat =
         render_chat(chat_template, tokenizer_, for_template(chat_template, messages), true, arguments);
-    if (validate && (messages.size() > 1 || arguments.contains("tools")))
+    if (draft.observation_bytes > 0) {
+        Json escaped = for_template(chat_template, messages);
+        auto& last = escaped.back()["content"].get_ref<std::string&>();
+        const size_t start = last.size() - std::min(last.size(), draft.observation_bytes);
+        last = last.substr(0, start) + tokenizer_.escape_control_tokens(last.substr(start));
+        if (last != messages.back()["content"].get_ref<const std::string&>())
+            chat.tokens = tokenizer_.encode_escaped(chat_template.render(escaped, true, arguments));
+    }
+    if (validate && !draft.tools && (messages.size() > 1 || arguments.contains("tools")))
         ChatLocator(chat_template, messages, true, arguments, chat.text).require_rendered();
     if (uses_instruction_template(draft.is_instruction)) chat.tokens = encode_with_bos(tokenizer_, chat.text);
     if (chat.tokens.empty())
@@ -326,6 +340,51 @@ Prompt PromptMaker::follow_up(const Prompt& earlier, const std::string& response
     Prompt prompt = render(draft);
     prompt.is_instruction = earlier.is_instruction;
     add_columns(prompt, earlier.columns);
+    return prompt;
+}
+
+Json PromptMaker::template_arguments(const Json& columns) const {
+    return chat_arguments(data_, columns);
+}
+
+Prompt PromptMaker::with_tools(const Prompt& prompt, const Json& tools,
+                               const std::string& observation) const {
+    const std::string content = prompt.content() + observation;
+    Draft draft{.text_template = TextTemplate("{prompt}"),
+                .values = prompt.columns,
+                .chat = as_configured_chat(
+                    prompt.is_chat ? prompt.columns[kChatColumn] : Json::array({chat_message("user", "")}),
+                    "", data_.chat, nullptr),
+                .tools = std::make_optional<Json>(tools),
+                .observation_bytes = observation.size()};
+    draft.values["prompt"] = content;
+    std::optional<Prompt> started = render_truncated(draft, limit(0));
+    if (!started || (!content.empty() && started->content().empty())) {
+        throw InputError("data.max_prompt_tokens",
+                         "The tools and the system prompt leave no room for a message within " +
+                             std::to_string(limit(0)) + " tokens.",
+                         limit(0) < data_.max_prompt_tokens
+                             ? "Lower generation.max_new_tokens, which shares the model's context with them."
+                             : "Raise it, or shorten the tools' docstrings.");
+    }
+    started->truncated = started->truncated || prompt.truncated;
+    add_columns(*started, prompt.columns);
+    if (!observation.empty()) started->columns.emplace(kRawPromptColumn, prompt.content());
+    return *std::move(started);
+}
+
+Prompt PromptMaker::with_text(Prompt prompt, const std::string& text) const {
+    if (text == prompt.text) return prompt;
+    prompt.columns.emplace(kRawPromptColumn, prompt.content());
+    prompt.text = text;
+    for (;; prompt.truncated = true) {
+        prompt.tokens =
+            prompt.is_chat ? tokenizer_.encode_plain(prompt.text) : encode_with_bos(tokenizer_, prompt.text);
+        const int64_t excess = std::ssize(prompt.tokens) - limit(0);
+        if (excess <= 0 || prompt.text.empty()) break;
+        prompt.text = drop_leading_tokens(prompt.text, excess);
+    }
+    if (prompt.tokens.empty()) prompt.tokens.push_back(tokenizer_.eos_token().value_or(0));
     return prompt;
 }
 

@@ -22,6 +22,9 @@ struct Prompt {
     std::string content() const;
 };
 
+// A chat's response is a separate text. A plain response continues its prompt, so it keeps its leading space.
+std::string response_text(const Prompt& prompt, const Tokens& response, const Tokenizer& tokenizer);
+
 // The random choices that go into a prompt.
 struct PromptChoices {
     Json drawn = Json::object();  // a value for each column of data.draw
@@ -45,6 +48,7 @@ public:
                 std::time_t today = std::time(nullptr));
 
     int limit(int pass) const { return limits_.at(pass); }
+    int max_positions() const { return max_positions_; }
     const std::optional<ChatTemplate>& chat_template() const { return chat_template_; }
     const Tokenizer& tokenizer() const { return tokenizer_; }
 
@@ -68,6 +72,14 @@ public:
     // applies no data.template and no limit.
     Prompt follow_up(const Prompt& earlier, const std::string& response, const std::string& message) const;
 
+    // The start of an episode: a chat with these tools' schemas, and with `observation`, which cannot spell a
+    // control token, appended to its last message. Truncates to the limit, and throws if that is impossible.
+    Prompt with_tools(const Prompt& prompt, const Json& tools, const std::string& observation) const;
+    // The prompt with the raw text that an agent gave in its place, truncated from the left.
+    Prompt with_text(Prompt prompt, const std::string& text) const;
+    // The chat template's variables for a row with these columns.
+    Json template_arguments(const Json& columns) const;
+
     // The prompt as rewards receive it: without tokens, and with a chat only in its columns.
     Prompt unrendered(const Row& row) const;
 
@@ -81,6 +93,8 @@ private:
         Json values;
         Json chat;  // null for plain text; otherwise the filled template is the content of its last message
         bool is_instruction = false;
+        std::optional<Json> tools;     // an environment's, which replace the row's
+        size_t observation_bytes = 0;  // at the end of the last message
     };
 
     // Adds the raw prompt to `columns`.
@@ -104,6 +118,7 @@ private:
     // A template that cannot be read stops only the runs that need it.
     std::exception_ptr template_error_;
     std::optional<ChatTemplate> instruction_template_;
+    int max_positions_;
     std::array<int, 2> limits_;
 };
 
