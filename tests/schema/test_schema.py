@@ -51,6 +51,12 @@ def test_presets_and_a_stored_configuration_are_valid(validator):
         validator.validate(json.loads(file.read_text()))
 
 
+def test_an_environment_class_stands_in_for_data_and_rewards(validator):
+    environment = {"file": "e.py", "factory": "F"}
+    for absent in ({"data": ..., "rewards": ...}, {"data": {"train": None}, "rewards": []}):
+        validator.validate(changed(absent | {"environment": environment}))
+
+
 @pytest.mark.parametrize(
     "changes",
     [
@@ -102,6 +108,9 @@ def test_a_good_configuration_is_valid_as_written_and_as_resolved(validator, tmp
         {"policy": {"model": ...}},
         {"policy": {"lora": {"r": 4}}},
         {"data": ...},
+        {"data": {"train": None}},
+        {"data": ..., "environment": {"file": "e.py", "agent": "A"}},
+        {"rewards": ..., "environment": {"python_tool": True}},
         {"rewards": ...},
         {"rewards": []},
         {"rewards": [{"pattern": "a"}]},

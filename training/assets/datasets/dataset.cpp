@@ -84,7 +84,8 @@ std::string sha256_of_data(const DataSource& source) {
 }
 
 Dataset::Dataset(const DataSource& source, DataConfig settings)
-    : name_(source.name()), settings_(std::move(settings)) {
+    : name_(source.name()), settings_(std::move(settings)), blank_rows_(source.blank_rows) {
+    if (blank_rows_ > 0) return;
     std::vector<std::string> names;
     for (const std::string& part : source.parts) {
         DatasetFiles found = find_dataset_files(part, source.is_eval, keep_alive);
@@ -115,6 +116,10 @@ void Dataset::note(Problem note) {
 }
 
 void Dataset::scan(const std::function<void(Row&, const std::string&)>& visit) {
+    for (int line = 1; line <= blank_rows_; ++line) {
+        Row row{.line = line, .line_unit = RowUnit::Row};
+        visit(row, name_);
+    }
     for (size_t at = 0; at < shards_.size(); ++at) {
         const Shard& shard = shards_[at];
         std::unique_ptr<RowFile> temporary;

@@ -52,6 +52,7 @@ private:
     std::string name_;
     DataConfig settings_;
     std::vector<Shard> shards_;
+    int blank_rows_;
     std::vector<std::unique_ptr<RowFile>> open_;  // the first shards stay open between reads
     std::vector<Problem> notes_;
     bool has_columns_ = true;

@@ -114,7 +114,7 @@ Names usual_prompt_fields(const RowLayout& layout, const FieldStats& field_stats
     return names;
 }
 
-// Empty if the prompt is implicit in a pair.
+// Empty if the prompt is implicit in a pair, or left to the environment.
 std::string prompt_field(const std::string& dataset, const RowLayout& layout, const FieldStats& field_stats,
                          const DataConfig& data) {
     if (data.prompt_column) {
@@ -127,6 +127,8 @@ std::string prompt_field(const std::string& dataset, const RowLayout& layout, co
     }
     const Names usual = usual_prompt_fields(layout, field_stats);
     if (std::string field = first_of(layout, usual); !field.empty()) return field;
+    // As in TRL, the other fields are arguments of reset(), even if only one of them is a text.
+    if (data.prompts_are_optional) return "";
 
     FieldNames candidates = text_fields(layout, field_stats);
     if (layout.pair && candidates.contains(layout.pair->front())) {

@@ -22,7 +22,7 @@ struct RowLayout {
     FieldNames fields;    // of all rows, without data.extra_columns
     FieldNames reserved;  // used by data.extra_columns or data.template, so the layout does not consume them
 
-    std::string prompt;                              // empty where the prompt is implicit in a pair
+    std::string prompt;                              // empty if implicit in a pair, or left to reset()
     std::string completion;                          // may be empty
     std::optional<std::array<std::string, 2>> pair;  // the fields of the chosen and the rejected response
     bool has_prompt_column = false;                  // data.prompt_column names the prompt field

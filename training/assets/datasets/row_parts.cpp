@@ -241,6 +241,8 @@ ExampleRow split_row(Row row, const RowLayout& layout) {
         take_completion(example, layout);
     } else if (layout.pair && !(layout.use == RowUse::Prompts && layout.has_prompt_column)) {
         take_pair(example, layout);
+    } else if (layout.prompt.empty()) {
+        example.row.chat = Json::array({chat_message("user", "")});
     } else {
         take_prompt_field(example, layout);
     }

@@ -25,7 +25,8 @@ PromptSet filter_prompts(const DataSource& source, const DataConfig& data, const
         const Row& row = example.row;
         ++index;
         heartbeat::tick();
-        if (!has_tokens(maker.tokenizer(), row.prompt)) return set.empty_rows.add(row);
+        if (!data.prompts_are_optional && !has_tokens(maker.tokenizer(), row.prompt))
+            return set.empty_rows.add(row);
         const std::optional<Prompt> prompt = maker.first_pass(row, longest);
         if (inspect && (!prompt || prompt->truncated))
             ++set.long_lengths[std::ssize(maker.first_pass(row, longest, INT32_MAX).value().tokens)];

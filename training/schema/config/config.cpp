@@ -216,8 +216,8 @@ Config typed_config(const Json& resolved) {
     read("batch.mini", c.batch.mini);
     read("batch.micro", c.batch.micro);
     if (c.algorithm.spec().is_online()) read("batch.epochs", c.batch.epochs);
-    if (c.data.train.empty() && c.environment && c.environment->factory)
-        c.data.train.blank_rows = c.batch.prompts;
+    c.data.prompts_are_optional = c.environment && c.environment->factory;
+    if (c.data.train.empty() && c.data.prompts_are_optional) c.data.train.blank_rows = c.batch.prompts;
 
     read("optimizer.lr", c.optimizer.lr);
     read.choice("optimizer.schedule", c.optimizer.schedule);

@@ -90,6 +90,7 @@ struct DataConfig {
     Json draw = Json::object();  // a list of values for each column
     std::optional<std::string> prompt_template;
     ChatConfig chat;
+    bool prompts_are_optional = false;  // an environment's reset() may give them
     // For offline algorithms only.
     double holdout = 0;
     int max_tokens = 0;
@@ -138,6 +139,9 @@ struct EnvironmentConfig {
     int max_result_characters = 0;
 
     // Whether the chat template must show tools. An agent answers in plain text.
+    // Whether each episode has an object of its own, which makes its prompt and lives on the rank that plays
+    // it.
+    bool has_instances() const { return factory || agent; }
     bool has_tools() const { return !agent; }
 };
 

@@ -81,12 +81,17 @@ Json value_or_sweep(const Json& value) {
     return {{"anyOf", Json::array({value, sweep})}};
 }
 
+// An environment may stand in for data.train.
+bool is_always_required(const Setting& setting) {
+    return setting.is(kRequired) && setting.key != "data.train";
+}
+
 Json setting_schema(const Setting& setting) {
     Json own = type_schema(setting);
     Json keywords = Json::array();
     if (setting.type == SettingType::StringList) keywords = setting.choices;
     if (setting.is(kAuto)) keywords.push_back("auto");
-    if (setting.is(kNullable) && !setting.is(kRequired)) {
+    if ((setting.is(kNullable) || setting.is(kRequired)) && !is_always_required(setting)) {
         // Editors autocomplete a plain list of types better than anyOf.
         if (own.contains("enum")) {
             own["enum"].push_back(nullptr);
@@ -111,7 +116,7 @@ void add_to_schema(Json& section, std::string_view key, const Setting& setting) 
     // A whole group may be omitted.
     const bool is_needed_here =
         setting.group() == nullptr ? setting.only_for.empty() : dot == std::string_view::npos;
-    if (setting.is(kRequired) && is_needed_here) {
+    if (is_always_required(setting) && is_needed_here) {
         Json& required = section["required"];
         if (std::find(required.begin(), required.end(), Json(name)) == required.end())
             required.push_back(name);
@@ -189,7 +194,19 @@ Json config_schema() {
     const Json offline = algorithms_where(&AlgorithmSpec::is_offline);
     schema["if"] = with_required_property(
         "algorithm", with_required_property("name", value_or_sweep({{"enum", offline}})));
-    schema["else"] = with_required_property("rewards", {{"type", "array"}, {"minItems", 1}});
+    const auto in_environment = [](const char* name) {
+        Json environment = with_required_property(name, {{"type", Json::array({"string", "array"})}});
+        environment["type"] = "object";
+        return with_required_property("environment", environment);
+    };
+    const auto both = [](const Json& one, const Json& other) {
+        return Json{{"allOf", Json::array({one, other})}};
+    };
+    const Json rewards = with_required_property("rewards", {{"type", "array"}, {"minItems", 1}});
+    const Json data = with_required_property("data", with_required_property("train", data_schema()));
+    schema["then"] = data;
+    schema["else"]["anyOf"] =
+        Json::array({both(data, rewards), both(data, in_environment("agent")), in_environment("factory")});
     return schema;
 }
 

@@ -46,8 +46,9 @@ void check_environment_parts(const Json& environment, std::vector<Problem>& prob
         problems.push_back({"environment.file", "The environment has no tools.",
                             "Set it to a Python file, or turn on environment.python_tool."});
     } else if (!environment["file"].is_null() && !needs_file) {
-        problems.push_back({"environment.tools", "Nothing in environment.file is chosen.",
-                            "List its functions here, or set environment.factory or environment.agent."});
+        problems.push_back({"environment.file", "Nothing in this file is chosen.",
+                            "Choose its tools, class or agent: environment.tools, environment.factory or "
+                            "environment.agent."});
     }
     if (has_agent && (tool_setting != nullptr || has_python_tool)) {
         problems.push_back(
