@@ -60,6 +60,7 @@ int queue_start_command(const std::string& id);
 // pickers.cpp
 int devices_command(bool as_json);
 int models_command(bool as_json);
+int tools_command(const std::string& file, const std::string& interpreter, bool as_json);
 int finished_command(const std::string& run);
 
 // listing.cpp
@@ -104,7 +105,7 @@ int tokenize_command(const std::string& model, const std::optional<std::string>&
 int logprobs_command(const std::string& model_argument, const std::string& device);
 int score_command(const ConfigSource& source);
 int generate_command(const std::string& run, const std::optional<std::string>& step,
-                     const std::vector<std::string>& assignments, const std::string& device);
+                     const ConfigSource& changes, const std::string& device);
 
 // reference.cpp
 struct CommandSpec;

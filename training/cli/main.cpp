@@ -248,6 +248,13 @@ int run_command_line(int argc, char** argv) {
                       [&] { return devices_command(json); }));
     with_json(
         command("models", "List the Hugging Face cache's models", [&] { return models_command(json); }));
+    std::string tool_file;
+    std::string interpreter = "python3";
+    CLI::App* tools_app = command("tools", "List a Python file's tools, environments and agents",
+                                  [&] { return tools_command(tool_file, interpreter, json); });
+    with_json(tools_app);
+    tools_app->add_option("FILE", tool_file, "The file, which is read but not run")->required();
+    tools_app->add_option("--python", interpreter, "The Python that parses it; by default python3");
 
     command("follow", "Stream a run's records and status", [&] {
         return follow_runs(run);
@@ -295,10 +302,10 @@ int run_command_line(int argc, char** argv) {
     with_config(command("score",
                         R"(Turn lines of {"prompt", "response"} into lines of {"reward", "rewards"})",
                         [&] { return score_command(source); }));
-    with_set(
-        with_step(with_run(command(
+    with_trust(
+        with_set(with_step(with_run(command(
             "generate", R"(Answer lines of {"prompt"} or {"messages"} with a checkpoint and the reference)",
-            [&] { return generate_command(run, step, source.assignments, device); }))))
+            [&] { return generate_command(run, step, source, device); })))))
         ->add_option("--device", device, "The device to compute on; by default the CPU")
         ->check(CLI::IsMember({"cpu", "cuda"}));
     DoctorFlags doctor;

@@ -18,8 +18,8 @@
 namespace reins::ui {
 namespace {
 
-// Whether `reins trust` could have anything to list. It looks at these settings of every reward, also in eval
-// sets.
+// Whether `reins trust` could have anything to list. It looks at these settings of the environment and of
+// every reward, also in eval sets.
 bool names_code_or_token(const Json& value) {
     if (!value.is_structured()) return false;
     for (const char* key : {"file", "interpreter", "token_variable"}) {
@@ -44,7 +44,7 @@ void show_trust_dialog(QWidget* parent, const app::Host& host, const QString& ru
     parts.dialog->setObjectName("trust");
     parts.body->addWidget(make_paragraph("Trust a run that you did not start?", "heading"));
     parts.body->addWidget(
-        make_paragraph("Its rewards would run with your permissions. Agree only if you trust:"));
+        make_paragraph("Its code would run with your permissions. Agree only if you trust:"));
     for (QString part : untrusted.split('\n', Qt::SkipEmptyParts))
         parts.body->addWidget(make_paragraph("•  " + part.replace(0, 1, part.front().toUpper())));
     parts.body->addWidget(make_paragraph("The run is in " + run_folder, "note"));

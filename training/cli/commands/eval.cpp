@@ -27,18 +27,14 @@ namespace {
 // Returns whether any has changed.
 bool report_changed_sources(const Json& sources, RunPlan& plan) {
     const size_t earlier_problems = plan.problems.size();
-    const Json rewards = rewards_by_name(plan.config);
-    for (const auto& [name, source] : sources.items()) {
-        if (!rewards.contains(name) || !rewards[name].contains("file")) continue;
-        const std::string changed = changed_file(source, describe_source(rewards[name]["file"]));
+    for (const auto& [name, file] : python_files(plan.config)) {
+        if (!sources.contains(name)) continue;
+        const Json& source = sources[name];
+        const std::string changed = changed_file(source, describe_source(file));
         if (changed.empty()) continue;
-        plan.problems.push_back(
-            {"",
-             fmt::format(
-                 R"(The source of the reward "{}" has changed since the run was trained with it, in {}.)",
-                 name, changed),
-             fmt::format("The run has its own copy as {}.", source.value("copy", "")),
-             Problem::Level::Warning});
+        plan.problems.push_back({"", changed_source_note(name, changed),
+                                 fmt::format("The run has its own copy as {}.", source.value("copy", "")),
+                                 Problem::Level::Warning});
     }
     return plan.problems.size() > earlier_problems;
 }

@@ -16,6 +16,7 @@
 #include "control/preflight/machine.h"
 #include "control/preflight/preflight.h"
 #include "control/queue/parents.h"
+#include "control/runs/reward_sources.h"
 #include "control/runs/run_setup.h"
 #include "schema/config/config.h"
 #include "schema/config/config_file.h"
@@ -48,6 +49,16 @@ Json with_sampling_changes(Json document, const std::vector<std::string>& assign
     ResolvedConfig resolved = resolve_config(document);
     if (has_errors(resolved.problems)) throw InputError(resolved.problems);
     return std::move(resolved.document);
+}
+
+// Generating runs the environment's code, but no reward's.
+Json runnable_environment(const RunFolder& run, const Checkpoint& checkpoint, bool trusts) {
+    const Json stored = {{"environment", resolve_config(checkpoint.config()).document.at("environment")}};
+    std::vector<Problem> warnings;
+    const Json runnable =
+        runnable_config(run, reward_sources_of(run, checkpoint.manifest()), stored, stored, trusts, warnings);
+    for (const Problem& warning : warnings) std::cerr << describe_with_level(warning) << '\n';
+    return runnable.at("environment");
 }
 
 }  // namespace
@@ -96,13 +107,15 @@ int score_command(const ConfigSource& source) {
 }
 
 int generate_command(const std::string& name, const std::optional<std::string>& step,
-                     const std::vector<std::string>& assignments, const std::string& device) {
+                     const ConfigSource& changes, const std::string& device) {
     const RunFolder run = RunFolder::open(name);
     const int chosen = resolve_checkpoint_step(run, step);
     const Descriptor checkpoint_lock = lock_checkpoint(run, chosen);
     const Checkpoint checkpoint(checkpoint_folder(run, chosen));
     Launch launch = launch_on(device);
-    launch.config = with_sampling_changes(checkpoint.config(), assignments);
+    launch.config = with_sampling_changes(checkpoint.config(), changes.assignments);
+    if (launch.config.contains("environment"))
+        launch.config["environment"] = runnable_environment(run, checkpoint, changes.trusts);
     const Config config = typed_config(launch.config);
     if (config.algorithm.spec().trains_reward_model) {
         throw InputError("", run.root().string() + " trains a reward model, which generates no text.",

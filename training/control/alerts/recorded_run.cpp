@@ -31,7 +31,7 @@ std::set<int> history_resets(const RunFolder& run) {
         const auto text = event["text"].get<std::string>();
         const std::string key = text.substr(0, text.find(" changed from "));
         if (key == "rewards" || key == "data.train" || key == "data.eval" || key == "eval.sets" ||
-            (key.starts_with("generation.") && key != text))
+            key == "environment" || (key.starts_with("generation.") && key != text))
             steps.insert(event["step"].get<int>());
     }
     return steps;

@@ -41,10 +41,11 @@ Json config_with_snapshots(const QueueEntry& entry, std::vector<Problem>& warnin
         for (const fs::path& module : modules_on_path(path)) {
             const auto hash = entry.snapshots.find(module);
             if (hash == entry.snapshots.end() || hash->second == sha256_of_file(module)) continue;
-            throw InputError("",
-                             fmt::format("{}, which a reward imports, has changed since the sweep was added.",
-                                         module.string()),
-                             "Add the sweep again. Modules beside the reward's file are kept as they were.");
+            throw InputError(
+                "",
+                fmt::format("{}, which a Python file imports, has changed since the sweep was added.",
+                            module.string()),
+                "Add the sweep again. Modules beside that file are kept as they were.");
         }
         const fs::path relative = kept->second;
         if (path.transfer == ConfigPath::Transfer::Copied &&

@@ -60,7 +60,7 @@ Json reward_files(const Json& request) {
             request.at("of_checkpoint") == true
                 ? Checkpoint(checkpoint_folder(run, resolve_checkpoint_step(run, named))).config()
                 : read_json_file(run.config());
-        for (const auto& [reward, key] : reward_keys(config)) {
+        for (const auto& [source, key] : source_keys(config)) {
             if (const Json* file = find_value(config, key + ".file"); file != nullptr && file->is_string())
                 files[key + ".file"] = *file;
         }

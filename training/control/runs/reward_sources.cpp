@@ -9,11 +9,11 @@
 #include "formats/checksum.h"
 #include "schema/config/config_file.h"
 #include "schema/hosts/python_sources.h"
-#include "schema/specs/reward_spec.h"
+#include "schema/run/run_plan.h"
 
 namespace reins {
 
-std::vector<std::pair<std::string, std::string>> reward_keys(const Json& config) {
+std::vector<std::pair<std::string, std::string>> source_keys(const Json& config) {
     std::vector<std::pair<std::string, std::string>> keys;
     const auto add = [&](const Json& rewards, const std::string& set, const std::string& prefix) {
         for (size_t at = 0; rewards.is_array() && at < rewards.size(); ++at) {
@@ -25,6 +25,7 @@ std::vector<std::pair<std::string, std::string>> reward_keys(const Json& config)
         }
     };
     add(config.value("rewards", Json()), "", "");
+    if (config.value("environment", Json()).is_object()) keys.emplace_back(kEnvironmentSource, "environment");
     const Json* sets = find_value(config, "eval.sets");
     if (sets == nullptr) return keys;
     for (const auto& [set, own] : sets->items()) {
@@ -35,10 +36,19 @@ std::vector<std::pair<std::string, std::string>> reward_keys(const Json& config)
     return keys;
 }
 
-Json rewards_by_name(const Json& config) {
-    Json rewards = Json::object();
-    for (const auto& [name, key] : reward_keys(config)) rewards[name] = *find_value(config, key);
-    return rewards;
+std::map<std::string, fs::path> python_files(const Json& config) {
+    std::map<std::string, fs::path> files;
+    for (const auto& [name, key] : source_keys(config)) {
+        if (const Json* file = find_value(config, key + ".file"); file != nullptr && file->is_string())
+            files[name] = file->get<std::string>();
+    }
+    return files;
+}
+
+std::string changed_source_note(const std::string& name, const std::string& file) {
+    return fmt::format(
+        "The source of {} has changed since the run was trained with it, in {}.",
+        name == kEnvironmentSource ? "the environment" : fmt::format(R"(the reward "{}")", name), file);
 }
 
 Json describe_source(const fs::path& file) {
@@ -65,10 +75,7 @@ std::string changed_file(const Json& before, const Json& now) {
 
 std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& config, Json& manifest) {
     std::vector<std::string> changes;
-    const Json rewards = rewards_by_name(config);
-    for (const auto& [name, reward] : rewards.items()) {
-        if (!reward_spec_of(reward).runs_user_code()) continue;
-        const fs::path file = reward.at("file").get<std::string>();
+    for (const auto& [name, file] : python_files(config)) {
         Json now = describe_source(file);
         const std::string hash = now["imports"].empty()
                                      ? now["sha256"].get<std::string>()
@@ -85,9 +92,8 @@ std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& c
         now["copy"] = (folder / file.lexically_relative(root)).string();
         Json& listed = manifest["reward_sources"][name];
         if (const std::string changed = listed.is_null() ? "" : changed_file(listed, now); !changed.empty()) {
-            changes.push_back(fmt::format(
-                R"(The source of the reward "{}" has changed since the run was trained with it, in {}. It was {}, and is now {}.)",
-                name, changed, listed.value("copy", ""), now.value("copy", "")));
+            changes.push_back(fmt::format("{} It was {}, and is now {}.", changed_source_note(name, changed),
+                                          listed.value("copy", ""), now.value("copy", "")));
         }
         listed = std::move(now);
     }
@@ -96,7 +102,7 @@ std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& c
 
 std::vector<Problem> use_kept_sources(const RunFolder& run, const Json& sources, Json& config) {
     std::vector<Problem> warnings;
-    for (const auto& [name, key] : reward_keys(config)) {
+    for (const auto& [name, key] : source_keys(config)) {
         const Json* file = find_value(config, key + ".file");
         const Json listed = sources.value(name, Json::object());
         const std::string copy = listed.value("copy", "");

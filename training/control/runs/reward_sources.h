@@ -1,6 +1,8 @@
-// Keeps the code of each Python reward in the run folder, so that a run can be understood and resumed later.
+// Keeps the code of each Python reward and of the environment in the run folder, so that a run can be
+// understood and resumed later.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,11 +12,16 @@
 
 namespace reins {
 
-// A configuration's rewards by name. An eval set's own rewards are named SET/NAME.
-Json rewards_by_name(const Json& config);
+// The name and the setting, such as "rewards[0]", of each reward and of the environment: whatever may have a
+// `file` and an `interpreter`. An eval set's own rewards are named SET/NAME, and the environment
+// "environment.file", which no reward can be. The configuration need not be resolved.
+std::vector<std::pair<std::string, std::string>> source_keys(const Json& config);
 
-// Each such name with its reward's setting, such as "rewards[0]". The configuration need not be resolved.
-std::vector<std::pair<std::string, std::string>> reward_keys(const Json& config);
+// The Python files of a resolved configuration, by those names.
+std::map<std::string, fs::path> python_files(const Json& config);
+
+// A sentence that says that `file`, a part of the source of this name, has changed.
+std::string changed_source_note(const std::string& name, const std::string& file);
 
 // The hashes of a reward's file and of what it imports, as a manifest lists them under reward_sources.
 Json describe_source(const fs::path& file);
@@ -22,11 +29,11 @@ Json describe_source(const fs::path& file);
 std::string changed_file(const Json& before, const Json& now);
 
 // Copies each file and its imports to rewards/, in a folder named by their hash, and lists them in the
-// manifest. Earlier copies stay. Returns a sentence for each reward whose code differs from what the manifest
+// manifest. Earlier copies stay. Returns a sentence for each source that differs from what the manifest
 // listed.
 std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& config, Json& manifest);
 
-// Points each reward whose file is gone at the run's copy of it. Returns a warning for each.
+// Points each setting whose file is gone at the run's copy of it. Returns a warning for each.
 std::vector<Problem> use_kept_sources(const RunFolder& run, const Json& sources, Json& config);
 
 // Copies the parent's stored sources into a fork.

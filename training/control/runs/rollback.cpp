@@ -9,7 +9,6 @@
 #include "formats/checksum.h"
 #include "schema/config/config_file.h"
 #include "schema/config/eval_sets.h"
-#include "schema/specs/reward_spec.h"
 
 namespace reins {
 
@@ -65,10 +64,7 @@ std::optional<std::string> changed_input(const RunFolder& run) {
             return source.name();
         }
     }
-    const Json rewards = rewards_by_name(config);
-    for (const auto& [name, reward] : rewards.items()) {
-        if (!reward_spec_of(reward).runs_user_code()) continue;
-        const fs::path file = reward.at("file").get<std::string>();
+    for (const auto& [name, file] : python_files(config)) {
         if (!fs::exists(file)) return file;
         const std::string changed =
             changed_file(manifest.at("reward_sources").at(name), describe_source(file));

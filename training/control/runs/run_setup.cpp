@@ -84,11 +84,9 @@ std::vector<fs::path> copied_files(const RunPlan& plan) {
                 if (!is_hub_address(shard.name)) files.push_back(shard.path);
             }
         }
-        for (const RewardConfig& reward : config.rewards) {
-            if (reward.spec().runs_user_code())
-                std::ranges::copy(python_sources(reward.fields.at("file")).own, std::back_inserter(files));
-        }
     }
+    for (const auto& source : python_files(plan.config))
+        std::ranges::copy(python_sources(source.second).own, std::back_inserter(files));
     return files;
 }
 

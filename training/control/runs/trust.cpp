@@ -38,10 +38,10 @@ std::map<std::string, std::string> parts_needing_trust(const RunFolder& run, con
     const auto add = [&](const std::string& identity, const std::string& description) {
         parts[sha256_of_text(created + '\n' + identity)] = description;
     };
-    for (const auto& [name, key] : reward_keys(config)) {
-        const Json& reward = *find_value(config, key);
+    for (const auto& [name, key] : source_keys(config)) {
+        const Json& owner = *find_value(config, key);
         const auto text = [&](const char* field) {
-            const Json value = reward.value(field, Json());
+            const Json value = owner.value(field, Json());
             return value.is_string() ? value.get<std::string>() : "";
         };
         if (const std::string file = text("file"); !file.empty())
@@ -86,7 +86,7 @@ void trust_run(const RunFolder& run, const Json& config, bool with_copies) {
         write_trust_markers(run, config);
         const Json sources = reward_sources_of(run);
         Json copies = {{"rewards", Json::array()}};
-        for (const auto& [name, key] : reward_keys(config)) {
+        for (const auto& [name, key] : source_keys(config)) {
             if (find_value(config, key + ".file") == nullptr || !sources.contains(name)) continue;
             copies["rewards"].push_back({{"file", (run.root() / sources[name].value("copy", "")).string()}});
         }

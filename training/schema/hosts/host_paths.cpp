@@ -25,7 +25,7 @@ void visit_absolute_paths(Json& document, const std::string& key, const PathVisi
 ConfigPath::Transfer transfer_of(const std::string& text, const Setting& setting) {
     using enum ConfigPath::Transfer;
     if (text.starts_with(kHostPrefix)) return OnHost;
-    if (setting.key == "rewards[].interpreter") return NotCopied;
+    if (setting.key.ends_with(".interpreter")) return NotCopied;
     if (std::error_code ignored; setting.type == SettingType::File && fs::is_regular_file(text, ignored))
         return Copied;
     if (std::error_code ignored; setting.is(kData) && fs::is_directory(dataset_root(text), ignored))
@@ -53,7 +53,7 @@ void visit_paths(Json& value, const std::string& key, const PathVisitor& visit) 
 std::vector<ConfigPath> config_paths(Json& value, const std::string& key) {
     std::vector<ConfigPath> paths;
     visit_absolute_paths(value, key, [&](Json& text, const Setting& setting) {
-        paths.push_back({&text, transfer_of(text, setting), setting.key == "rewards[].file"});
+        paths.push_back({&text, transfer_of(text, setting), setting.key.ends_with(".file")});
     });
     return paths;
 }

@@ -10,6 +10,7 @@
 #include "schema/config/config_file.h"
 #include "schema/records/metrics.h"
 #include "schema/replies/field_list.h"
+#include "schema/run/run_plan.h"
 
 namespace reins {
 namespace {
@@ -20,7 +21,8 @@ bool may_evaluate(const Json& config) {
         const Json* value = find_value(config, key);
         return value != nullptr && !value->empty() && *value != Json(0);
     };
-    return !is_set("data.train") || is_set("data.eval") || is_set("data.holdout") || is_set("eval.sets");
+    return (!is_set("data.train") && !is_set("environment")) || is_set("data.eval") ||
+           is_set("data.holdout") || is_set("eval.sets");
 }
 
 // Adds the eval metrics of `lines`, last line first, since a watched run writes a line for each eval set.
@@ -96,6 +98,11 @@ std::string eval_setup(const Json& config, const Json& manifest) {
             setup.push_back(
                 at(at(at(manifest, "reward_sources"), source_prefix + name.get<std::string>()), "sha256"));
         }
+    }
+    if (const Json environment = at(config, "environment"); environment.is_object()) {
+        for (const char* field : {"tools", "factory", "agent", "python_tool", "max_turns"})
+            setup.push_back(at(environment, field));
+        setup.push_back(at(at(at(manifest, "reward_sources"), kEnvironmentSource), "sha256"));
     }
     return fmt::format("{:016x}", std::hash<std::string>()(to_line(setup)));
 }

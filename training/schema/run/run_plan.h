@@ -24,6 +24,9 @@ struct PlannedModel {
 void to_json(Json& json, const PlannedModel& value);
 void from_json(const Json& json, PlannedModel& value);
 
+// The name of environment.file in a manifest's reward_sources.
+inline constexpr const char* kEnvironmentSource = "environment.file";
+
 // Keyed by setting: "policy", "policy.adapter", "algorithm.critic.model", "rewards[0]", "rewards[1].path",
 // "eval.sets.hard.rewards[0]".
 using PlannedModels = std::map<std::string, PlannedModel>;
