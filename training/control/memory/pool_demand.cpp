@@ -12,6 +12,23 @@ int64_t round_up_to_pages(int64_t tokens) {
     return pages_for(tokens) * kPageTokens;
 }
 
+// An episode that waits for a tool keeps its cache while others decode, so all of a rank's may be in the
+// pool.
+PoolDemand episode_pool_demand(const EnvironmentConfig& environment, const Layout& layout,
+                               const Workload::Rollout& rollout) {
+    const int64_t ranks = std::ssize(layout.devices);
+    const int64_t group_size = std::max<int64_t>(1, rollout.samples_per_prompt);
+    int64_t own = ceil_div(rollout.samples, ranks);
+    int64_t prompts =
+        std::min(own, ceil_div(own, group_size) + (rollout.samples % (group_size * ranks) != 0 ? 1 : 0));
+    // With instances, a rank takes whole groups, and each episode has a prompt of its own.
+    if (environment.has_instances()) prompts = own = ceil_div(own, group_size) * group_size;
+    const int64_t prompt = round_up_to_pages(rollout.prompts.longest());
+    const int64_t response = round_up_to_pages(rollout.response);
+    return {std::min(own, max_decode_rows(layout.on_cpu())), prompts * prompt + own * response,
+            prompt + response};
+}
+
 }  // namespace
 
 std::vector<Workload::Rollout> rollouts_of(const Config& config, const Workload& workload) {
@@ -25,6 +42,7 @@ std::vector<Workload::Rollout> rollouts_of(const Config& config, const Workload&
 }
 
 PoolDemand pool_demand(const Config& config, const Layout& layout, const Workload::Rollout& rollout) {
+    if (config.environment) return episode_pool_demand(*config.environment, layout, rollout);
     const int64_t own = ceil_div(rollout.samples, std::ssize(layout.devices));
     const int64_t rows = std::min(own, max_decode_rows(layout.on_cpu()));
     // A second-pass prompt contains its sample's first response, so no prompts are shared.

@@ -10,6 +10,7 @@
 #include "assets/examples/answer_spans.h"
 #include "assets/examples/example_rows.h"
 #include "assets/examples/prompts.h"
+#include "control/preflight/environment_checks.h"
 #include "formats/text/utf8.h"
 #include "formats/tokenizers/stops.h"
 #include "rewards/kinds.h"
@@ -119,11 +120,18 @@ void check_prompts(Inspection& inspection, const std::string& split, const DataS
     EvalOverlap overlap;
     Preview preview{.limit = maker.limit(0)};
     Lengths untruncated;
+    const bool has_environment = inspection.config.environment.has_value();
+    EpisodeRows episode_rows;
     const PromptSet set = load_prompts(source, data, maker, [&](const Prompt& prompt) {
         inspect_prompt(inspection, maker, prompt, findings);
-        lengths.add(std::ssize(prompt.tokens));
-        if (!trains) return overlap.add(inspection, prompt.text);
-        note_trained_prompt(inspection, prompt.text);
+        if (has_environment) episode_rows.add(prompt);
+        // An environment may lengthen any prompt up to the limit.
+        lengths.add(has_environment ? maker.limit(0) : std::ssize(prompt.tokens));
+        // reset() makes different tasks from one prompt and different columns.
+        const std::string task =
+            data.prompts_are_optional ? prompt.text + to_line(prompt.columns) : prompt.text;
+        if (!trains) return overlap.add(inspection, task);
+        note_trained_prompt(inspection, task);
         workload.text_bytes += static_cast<double>(prompt.text.size());
         workload.column_bytes += static_cast<double>(to_line(prompt.columns).size());
         if (!prompt.truncated) untruncated.add(std::ssize(prompt.tokens));
@@ -162,6 +170,15 @@ void check_prompts(Inspection& inspection, const std::string& split, const DataS
     report_skipped(key, set.truncated_rows,
                    fmt::format("longer than {} tokens, and are truncated from the start", maker.limit(0)),
                    fix + " to keep them whole.", suggested);
+
+    const std::vector<Prompt> started = try_environment(inspection, episode_rows);
+    const int64_t added = check_episode_prompts(inspection, source, episode_rows, started, maker.limit(0));
+    if (!started.empty()) {
+        preview.rows.clear();
+        for (const Prompt& prompt : started) preview.rows.push_back({prompt.text, std::ssize(prompt.tokens)});
+        untruncated = {};
+        for (const auto& [length, times] : episode_rows.lengths()) untruncated.add(length + added, times);
+    }
 
     record_data(inspection, split, source, rows, skipped);
     if (!trains) {
@@ -217,23 +234,19 @@ bool check_response_limit(Inspection& inspection, int context) {
     return false;
 }
 
-// A base model does not list the end-of-turn token among its EOS tokens. The token is added to the run's
-// configuration, where the ranks and exports read it.
+// A base model does not list the end-of-turn token among its EOS tokens.
 void stop_at_end_of_turn(Inspection& inspection, const ChatTemplate& chat_template,
                          const InspectedModel& policy) {
     const Config& config = inspection.config;
-    std::vector<std::string> stop_tokens = config.generation.stop_tokens;
     try {
-        const Tokens stops = stop_token_set(policy.info.eos_token_ids, policy.tokenizer, stop_tokens);
+        const Tokens stops =
+            stop_token_set(policy.info.eos_token_ids, policy.tokenizer, config.generation.stop_tokens);
         const std::optional<TokenId> token =
             answer_ending(chat_template, config.data.chat.arguments, policy.tokenizer, stops).token;
-        if (!token || std::ranges::count(stops, *token) > 0) return;
-        stop_tokens.push_back(policy.tokenizer.decode(Tokens{*token}, false));
+        if (token) add_stop_token(inspection, *token);
     } catch (const InputError&) {
         return;  // a template that is only used for prompts need not render answers
     }
-    set_value(inspection.plan.config, inspection.set_prefix + "generation.stop_tokens", stop_tokens);
-    inspection.config.generation.stop_tokens = std::move(stop_tokens);
 }
 
 void check_prompt_files(Inspection& inspection, bool can_build) {
@@ -244,6 +257,7 @@ void check_prompt_files(Inspection& inspection, bool can_build) {
         size && check_response_limit(inspection, size->info.max_positions) && policy && can_build) {
         maker.emplace(inspection.config, policy->tokenizer_folder, policy->tokenizer,
                       policy->info.max_positions);
+        check_tool_template(inspection, *maker);
     }
     RowFindings findings;
     const auto check_file = [&](const std::string& split, const DataSource& source) {
@@ -324,6 +338,16 @@ void EvalOverlap::report(Inspection& inspection) const {
              "{} of {} prompts in {} are also trained on, which inflates the eval metrics. The first is {}.",
              trained_, prompts_, files["eval"]["file"].get<std::string>(), Json(repair_utf8(shown)).dump()),
          "Remove them from one of the files.", kWarning});
+}
+
+void add_stop_token(Inspection& inspection, TokenId token) {
+    const InspectedModel& policy = inspection.policy.value();
+    std::vector<std::string>& stop_tokens = inspection.config.generation.stop_tokens;
+    if (std::ranges::count(stop_token_set(policy.info.eos_token_ids, policy.tokenizer, stop_tokens), token) >
+        0)
+        return;
+    stop_tokens.push_back(policy.tokenizer.decode(Tokens{token}, false));
+    set_value(inspection.plan.config, inspection.set_prefix + "generation.stop_tokens", stop_tokens);
 }
 
 void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template,

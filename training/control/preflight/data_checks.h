@@ -33,6 +33,9 @@ private:
 
 void note_trained_prompt(Inspection& inspection, const std::string& prompt);
 
+// Adds the token to the run's configuration, where the ranks and exports read it, unless it stops already.
+void add_stop_token(Inspection& inspection, TokenId token);
+
 // For chat prompts. Also makes the template's end-of-turn token a stop token.
 void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template,
                          const InspectedModel& policy);

@@ -12,6 +12,8 @@
 
 namespace reins {
 
+class ToolHost;
+
 inline constexpr auto kWarning = Problem::Level::Warning;
 
 struct InspectedModel {
@@ -57,6 +59,8 @@ struct Inspection {
     std::map<std::string, RewardPrompts> reward_prompts;  // by the reward's key
     // Hashes of the training prompts, if the run evaluates. Shared with the eval sets' inspections.
     std::shared_ptr<std::deque<size_t>> trained_prompts = std::make_shared<std::deque<size_t>>();
+    std::shared_ptr<ToolHost> tool_host;  // null if the environment's code may not run, or does not load
+    std::string tried_instance;           // of the episode that was last tried on a first row
     Workload workload;
     std::optional<Preview> preview;
 };
@@ -78,6 +82,7 @@ void pin_datasets(Inspection& inspection);
 void check_policy(Inspection& inspection);
 void check_reference(Inspection& inspection);
 void check_critic(Inspection& inspection);
+void check_environment(Inspection& inspection);  // adds its reward
 void check_rewards(Inspection& inspection);
 void check_data(Inspection& inspection);
 void check_learning(Inspection& inspection);

@@ -115,11 +115,13 @@ Preflight preflight(const Json& document, const PlannedModels& pinned, const Pre
     check_reference(inspection);
     check_critic(inspection);
     fit_precision_to_models(inspection, requested_precision, layout);
+    check_environment(inspection);
     check_rewards(inspection);
     check_data(inspection);
     check_learning(inspection);
     try_rewards(inspection);
     check_eval_sets(inspection);
+    inspection.tool_host.reset();  // its memory would count as used
     Preflight result{.preview = std::move(inspection.preview)};
     add_estimates(inspection, layout, result);
     result.plan = std::move(inspection.plan);

@@ -19,8 +19,9 @@ struct PreflightOptions {
     // Plans for this machine instead of the local one. Weights, tokenizer, data and rewards may then be
     // absent.
     std::optional<Machine> target_machine;
-    bool explains = false;         // also computes the preview, and the ways to save memory
-    bool runs_code = false;        // parses each Python reward's file with the reward's own interpreter
+    bool explains = false;  // also computes the preview, and the ways to save memory
+    bool runs_code =
+        false;  // parses each Python reward's file with its own interpreter, and tries the environment
     bool calls_rewards = false;    // runs the user's Python, and sends each server one request
     DownloadProgress on_download;  // for hub datasets
     // By the name that the configuration uses. A plan that has one of them cannot be started.

@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "control/preflight/inspection.h"
+#include "formats/tables/row_fields.h"
 #include "rewards/kinds.h"
 
 namespace reins {
@@ -94,6 +95,9 @@ void try_prompt(const Inspection& inspection, const RewardConfig& config, Reward
         input.response = response;
         input.response_ids = inspection.policy->tokenizer.encode_plain(response);
         input.step = 1;
+        if (!inspection.config.environment) return;
+        input.turns = Json::array({chat_message("assistant", response)});
+        input.environment = inspection.tried_instance;
     };
     // The empty response gets its own group, to detect a function that fails only on that.
     const size_t nonempty = responses.size() - 1;
@@ -130,8 +134,8 @@ void report_test_result(Inspection& inspection, const RewardConfig& reward, cons
     } else if (!result.failure.empty()) {
         inspection.report({key, fmt::format("A made-up response got no score: {}.", result.failure),
                            "Try your own texts with `reins score`.", kWarning});
-    } else if (reward.weight == 0 || result.varies) {
-        return;
+    } else if (reward.weight == 0 || result.varies || inspection.config.environment) {
+        return;  // in an environment it may depend on calls, and a made-up response makes none
     } else if (result.scores.empty()) {
         if (inspection.config.rewards.size() > 1) return;  // it may skip the first prompts on purpose
         inspection.report({key, "It returned None for every made-up response.",
@@ -162,6 +166,10 @@ void try_function(Inspection& inspection, const RewardConfig& config,
     const std::unique_ptr<Reward> reward = start_for_test(inspection, config);
     // With a second pass, the reward may read its text from a column.
     if (!reward || prompts.empty() || inspection.config.generation.second_pass) return;
+    // The reward may read the episode's instance.
+    if (const auto& environment = inspection.config.environment;
+        environment && environment->factory && inspection.tried_instance.empty())
+        return;
     RewardTestResult result;
     for (const RewardInput& prompt : prompts) {
         try_prompt(inspection, config, *reward, prompt, result);
