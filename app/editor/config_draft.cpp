@@ -6,6 +6,7 @@
 #include "app/backend/document_fields.h"
 #include "app/editor/field_text.h"
 #include "schema/config/config.h"
+#include "schema/config/environment_settings.h"
 #include "schema/config/eval_sets.h"
 
 namespace reins::app {
@@ -187,7 +188,8 @@ void ConfigDraft::fit_to_algorithm() {
         if (!setting.key.starts_with(kRewardPrefix)) fit(setting.key, setting.applies_to(algorithm()));
     }
     fit("rewards", uses_rewards());
-    if (uses_rewards() && reward_count() == 0) current_.document["rewards"] = Json::array({first_reward()});
+    if (uses_rewards() && reward_count() == 0 && !environment_may_give_reward(current_.document))
+        current_.document["rewards"] = Json::array({first_reward()});
 }
 
 void ConfigDraft::switch_group(const std::string& key, bool on) {
@@ -293,7 +295,8 @@ std::string reward_key(const Setting& setting, int index) {
 }
 
 Json with_absolute_paths(Json document) {
-    for (const std::string section : {"policy", "data", "generation", "rewards", "algorithm", "eval"}) {
+    for (const std::string section :
+         {"policy", "data", "generation", "environment", "rewards", "algorithm", "eval"}) {
         if (document.contains(section))
             apply_assignment(document, section + "=" += to_line(document[section]));
     }

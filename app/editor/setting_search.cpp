@@ -103,6 +103,10 @@ bool is_basic(const Setting& setting) {
                                                    "policy.lora",
                                                    "data.eval",
                                                    "generation.max_new_tokens",
+                                                   "environment",
+                                                   "environment.file",
+                                                   "environment.python_tool",
+                                                   "environment.max_turns",
                                                    "rewards[].label",
                                                    "rewards[].function"};
     return optional.contains(setting.key) || (setting.is(kRequired) && !setting.is(kAdvanced));

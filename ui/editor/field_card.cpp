@@ -101,6 +101,12 @@ void FieldCard::add_widget(QWidget* widget) {
     static_cast<QVBoxLayout*>(layout())->insertWidget(layout()->indexOf(expand_button_), widget);
 }
 
+void FieldCard::add_widget(QWidget* widget, const std::string& key) {
+    auto* column =
+        static_cast<QVBoxLayout*>((*std::ranges::find(fields_, key, &SettingField::key))->layout());
+    column->insertWidget(column->count() - 1, widget);  // above its problems
+}
+
 void FieldCard::show_problems(const std::vector<Problem>& problems) {
     bool advanced_problem = false;
     bool any_problem = false;

@@ -46,6 +46,8 @@ public:
     bool has_matching_fields() const;
     // Inserts `widget` below the fields that are never collapsed.
     void add_widget(QWidget* widget);
+    // Adds `widget` to the field of `key`, with which it is shown and hidden.
+    void add_widget(QWidget* widget, const std::string& key);
     // Null if this card has no applicable field for `key`.
     SettingField* find(const std::string& key) const;
     void set_expanded(bool expanded);

@@ -11,6 +11,7 @@
 #include "app/editor/config_draft.h"
 #include "app/editor/field_text.h"
 #include "app/widgets/formatting.h"
+#include "schema/config/environment_settings.h"
 #include "schema/config/fix.h"
 #include "schema/specs/reward_spec.h"
 #include "ui/editor/field_caption.h"
@@ -225,7 +226,8 @@ QWidget* SettingField::make_browse_button() {
     const QString purpose = is_file ? "Choose a file" : "Choose a model's folder";
     const QString file_filter =
         setting_.is(kData) ? "Data (*.jsonl *.json *.csv *.tsv *.txt *.parquet *.arrow *.gz);;All files (*)"
-                           : "";
+        : key_.ends_with(".file") ? "Python (*.py);;All files (*)"
+                                  : "";
     QToolButton* button =
         make_tool_button(app::qt(key_) + " browse", make_icon(Icon::Folder, ColorRole::Muted), purpose);
     connect(button, &QToolButton::clicked, this, [this, is_file, purpose, file_filter] {
@@ -276,6 +278,8 @@ void SettingField::store_text() {
 
 void SettingField::show_placeholder() {
     if (line_edit_ == nullptr) return;
+    if (key_ == "data.train" && environment_may_give_prompts(draft_.document()))
+        return line_edit_->setPlaceholderText("none: reset() gives the prompts");
     const QString name = setting_.key == "rewards[].name"
                              ? draft_.reward_name(std::stoi(key_.substr(key_.find('[') + 1)))
                              : QString();

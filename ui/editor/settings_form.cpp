@@ -10,6 +10,7 @@
 #include "ui/editor/name_matches.h"
 #include "ui/editor/reward_card.h"
 #include "ui/editor/setting_field.h"
+#include "ui/editor/tool_picker.h"
 #include "ui/theme/icon.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/tab_order.h"
@@ -55,6 +56,8 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
             sections_ << new FieldCard(app::qt(title), keys, draft);
             column->addWidget(sections_.back());
             if (keys.front().starts_with("devices.")) sections_.back()->add_widget(device_picker_);
+            if (keys.front() == "environment")
+                sections_.back()->add_widget(new ToolPicker(draft), "environment.file");
         }
     }
     column->addWidget(all_settings_, 0, Qt::AlignLeft);
