@@ -9,6 +9,7 @@ OPEN_FILES = 64  # also bounds the buffers of pipes
 
 
 def confine(user: int, memory_bytes: int, threads: int) -> None:
+    """`user` is the user to become, or 0 to remain the same."""
     if user != 0:
         os.setgroups([])
         os.setresgid(user, user, user)
@@ -16,7 +17,8 @@ def confine(user: int, memory_bytes: int, threads: int) -> None:
     # The program would otherwise fail at its first import, and be blamed for it.
     for folder in filter(os.path.isdir, sys.path):
         os.listdir(folder)
-    resource.setrlimit(resource.RLIMIT_NPROC, (1, threads + 1))
+    tasks = threads + (user == 0)  # bwrap's own process counts too, if it has the same user
+    resource.setrlimit(resource.RLIMIT_NPROC, (1, tasks))
     try:
         _thread.start_new_thread(int, ())
     except RuntimeError:
@@ -24,7 +26,7 @@ def confine(user: int, memory_bytes: int, threads: int) -> None:
     else:
         sys.exit("bwrap: the kernel does not limit this user's threads")
     for limit, value in (
-        (resource.RLIMIT_NPROC, threads + 1),
+        (resource.RLIMIT_NPROC, tasks),
         (resource.RLIMIT_AS, memory_bytes),
         (resource.RLIMIT_NOFILE, OPEN_FILES),
         # With 0, a crash would still be piped to the system's crash reporter.
@@ -36,8 +38,12 @@ def confine(user: int, memory_bytes: int, threads: int) -> None:
 
 
 def main() -> None:
-    ready, *limits = map(int, sys.argv[1:])
-    confine(*limits)
+    ready, user, memory_bytes, threads, *kept = map(int, sys.argv[1:])
+    # bwrap leaves one of its own pipes open.
+    bounds = sorted([2, ready, *kept, ready + 1024])
+    for low, high in zip(bounds, bounds[1:]):
+        os.closerange(low + 1, high)
+    confine(user, memory_bytes, threads)
     stdin = os.open("/dev/stdin", os.O_RDONLY)
     os.dup2(stdin, 0)
     os.close(stdin)

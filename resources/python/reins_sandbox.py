@@ -194,7 +194,7 @@ class Sandbox:
                 command += ["--setenv", name, value]
             command += ["--remount-ro", "/", "--chdir", "/tmp", sys.executable, "-sB", "/sandbox/confined.py"]
             numbers = (NOBODY if leaves_root else 0, self.limits.memory_bytes, self.limits.threads)
-            command += [their_ready, *map(str, numbers)]
+            command += [their_ready, *map(str, (*numbers, *descriptors))]
             self.process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,

@@ -13,7 +13,7 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).parent))
 
 from script_objects import HARMLESS_ATTRIBUTES, MUTATORS, WRAPPERS, Data, Loaded, load_dataset  # noqa: E402
-from script_values import Function, Imported, Reader, Record, TooLarge, Unknown, is_literal  # noqa: E402
+from script_values import Function, Imported, Reader, Record, TooLarge, Unknown, is_literal, is_main_guard  # noqa: E402
 
 TRAINER_CLASS = re.compile(r"(TRL|PPO|PPOv2|GRPO|RLOO|DPO|SFT|Reward|KTO|CPO|ORPO|OnlineDPO)Config")
 MAX_ITEMS = 100
@@ -93,6 +93,7 @@ class Script(Reader):
         self.trainer_name = ""
         self.trainer_kwargs: dict[str, Any] = {}  # the last trainer's arguments, by name
         self.trains_on_import = False
+        self.importable: dict[str, Any] = {}  # the names that importing the script defines
         self.notes = {"": "Only the script's settings are read, not what its code does to data and rewards."}
 
     def assigned(self, name: str, value: Any) -> None:
@@ -269,7 +270,9 @@ class Script(Reader):
     def trainer(self, name: str, values: list[Any], kwargs: dict[str, Any]) -> Record:
         if name != "train" and name not in TRAINERS:
             raise UnsupportedTrainer(name)
-        self.trains_on_import |= not self.in_main_guard
+        # A worker skips the training of a plain script; see reins_source.without_training.
+        is_skipped = name in TRAINERS and len(self.call_stack) <= 1 and not self.subclasses
+        self.trains_on_import |= not self.in_main_guard and not is_skipped
         if self.trainer_name:
             self.notes[name] = "The script creates several trainers. This one, the last, is used."
         self.trainer_name = name
@@ -352,6 +355,13 @@ class Script(Reader):
                 self.note_changes(
                     key, [*value.changes(), *([] if is_own else [f"from_pretrained({value.name!r})"])]
                 )
+            elif key == "tools":
+                tools = value if isinstance(value, list) else [value]
+                extra_settings[key] = [self.importable_name(key, tool) for tool in tools]
+            elif key == "environment_factory":
+                extra_settings[key] = self.importable_name(key, value)
+            elif key == "rollout_func":
+                extra_settings[key] = True
             elif key in (*LOADING_OPTIONS, "reward_funcs", "stop_sequences") or is_literal(value):
                 extra_settings[key] = value
             else:
@@ -360,6 +370,31 @@ class Script(Reader):
     def note_changes(self, key: str, changes: list[str]) -> None:
         if changes:
             self.notes[key] = f"Not carried over: what the script does to it with {', '.join(changes)}."
+
+    def importable_name(self, key: str, value: Any) -> str | None:
+        """Where a worker finds `value`: as FILE:name, or as a dotted path. None, with a note, if nowhere."""
+        names = [name for name, bound in self.importable.items() if bound is value]
+        if names and not self.trains_on_import:
+            return f"{self.file}:{names[0]}"
+        if isinstance(value, Imported):
+            return value.path
+        subject = value.node.name if isinstance(value, Function) else "it"
+        self.notes[key if subject == "it" else f"{key}.{subject}"] = (
+            f"Not carried over: importing the script would start its training. Move {subject} to a file of "
+            'its own, or put the training under `if __name__ == "__main__"`.'
+            if self.trains_on_import
+            else f"Not carried over: the script creates {subject} only when it trains. Define {subject} at "
+            "the top level of the file, outside any function or main guard, and import again."
+        )
+        return None
+
+    def run_module(self, statements: list[ast.stmt]) -> None:
+        for node in statements:
+            before = dict(self.globals)
+            self.steps += len(before) // 100  # copying counts as work
+            self.statement(node, self.globals)
+            if not (isinstance(node, ast.If) and is_main_guard(node)):
+                self.importable.update({k: v for k, v in self.globals.items() if v is not before.get(k)})
 
     def reward_name(self, function: Any) -> Any:
         if isinstance(function, Function) and self.trains_on_import:
@@ -454,7 +489,7 @@ class Script(Reader):
 def read(file: Path) -> dict[str, Any]:
     script = Script(file)
     try:
-        script.block(ast.parse(file.read_bytes()).body, script.globals)
+        script.run_module(ast.parse(file.read_bytes()).body)
         # A launcher such as fire calls the training function, so trace the functions not called yet.
         script.in_main_guard = True
         for name, function in list(script.globals.items()):

@@ -66,6 +66,10 @@ def is_literal(value: Any) -> bool:
     return value is None or isinstance(value, (bool, int, float, str))
 
 
+def is_main_guard(node: ast.If) -> bool:
+    return any(getattr(part, "id", "") == "__name__" for part in ast.walk(node.test))
+
+
 class Reader:
     """Walks statements in order. A subclass defines what library calls return."""
 
@@ -153,7 +157,7 @@ class Reader:
     def branch(self, node: ast.If, scope: Scope) -> None:
         test = self.value(node.test, scope)
         guarded = self.in_main_guard
-        self.in_main_guard |= any(getattr(part, "id", "") == "__name__" for part in ast.walk(node.test))
+        self.in_main_guard |= is_main_guard(node)
         if isinstance(test, (Unknown, Imported)):
             self.undecided_conditions += 1
             self.block(node.body + node.orelse, scope)

@@ -63,6 +63,8 @@ CONTEXT = {
 }
 # These name other files, or need a dataset to count.
 NEED_FILES = {"chat_template_path", "deepspeed", "num_train_epochs"}
+# test_imported_tools.py has these, in scripts.
+NEED_FILES |= {"tools", "environment_factory", "max_tool_calling_iterations", "rollout_func"}
 
 
 @pytest.fixture(scope="module")

@@ -316,7 +316,8 @@ def test_a_script_is_read_but_not_run_and_its_reward_function_then_trains(write,
     run = train("run", script, settings={"devices.ranks": 1})
     assert all(sample["rewards"]["short"] == -len(sample["response"]) for sample in run.samples())
 
-    config, notes = imported(write("bare.py", GRPO_SCRIPT + "    main()\n"))
+    assert len(imported(write("bare.py", GRPO_SCRIPT + "    main()\n"))[0]["rewards"]) == 2
+    config, notes = imported(write("nested.py", GRPO_SCRIPT + "    def start(): main()\n    start()\n"))
     assert [(reward["type"], reward["weight"]) for reward in config["rewards"]] == [("regex", 2)]
     assert "would start its training" in notes["reward_funcs.short"]
 

@@ -122,6 +122,16 @@ fs::path ForeignJob::locate(const std::string& path) const {
     return path.empty() || found == candidates.end() ? fs::path() : found->lexically_normal();
 }
 
+PythonName ForeignJob::locate_python(const std::string& reference) const {
+    if (const size_t at = reference.rfind(".py:"); at != std::string::npos)
+        return {locate(reference.substr(0, at + 3)), reference.substr(at + 4)};
+    const size_t dot = reference.rfind('.');
+    if (dot == std::string::npos) return {{}, reference};
+    std::string path = reference.substr(0, dot);
+    std::ranges::replace(path, '.', '/');
+    return {locate(path + ".py"), reference.substr(dot + 1)};
+}
+
 ForeignJob read_foreign_job(const std::vector<std::string>& files) {
     ForeignJob job;
     Json deepspeed_path;

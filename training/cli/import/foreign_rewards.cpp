@@ -1,8 +1,6 @@
 // Imports reward models, reward adapters and TRL's reward functions.
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cli/import/trainers.h"
 
 namespace reins {
@@ -36,18 +34,8 @@ Json function_reward(const ConfigConverter& converter, std::string name) {
     if (name == "think_format_reward")
         return {{"name", name}, {"type", "regex"}, {"pattern", R"((?s)\A<think>(?!.*<think>).*</think>)"}};
 
-    const size_t in_file = name.rfind(".py:");
-    const size_t split = in_file != std::string::npos ? in_file + 3 : name.rfind('.');
-    if (split != std::string::npos) {
-        std::string path = name.substr(0, split);
-        if (in_file == std::string::npos) {
-            std::ranges::replace(path, '.', '/');
-            path += ".py";
-        }
-        const std::string function = name.substr(split + 1);
-        if (const fs::path file = converter.job().locate(path); !file.empty())
-            return {{"name", function}, {"type", "python"}, {"file", file.string()}, {"function", function}};
-    }
+    if (const auto [file, function] = converter.job().locate_python(name); !file.empty())
+        return {{"name", function}, {"type", "python"}, {"file", file.string()}, {"function", function}};
     const std::string model = foreign_model(converter, name);
     return model.find('/') != std::string::npos ? Json{{"type", "classifier"}, {"model", model}} : Json();
 }

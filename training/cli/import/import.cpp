@@ -50,7 +50,8 @@ const std::vector<ForeignTrainer>& foreign_trainers() {
         {"GRPOConfig", "TRL's GRPOConfig", "grpo", "grpo", import_trl_grpo,
          {"num_generations", "reward_funcs", "reward_model_name_or_path", "reward_weights", "num_iterations",
           "epsilon", "epsilon_high", "scale_rewards", "use_vllm", "steps_per_generation", "generation_batch_size",
-          "mask_truncated_completions", "importance_sampling_level", "log_completions", "temperature"}},
+          "mask_truncated_completions", "importance_sampling_level", "log_completions", "temperature",
+          "environment_factory", "max_tool_calling_iterations"}},
         {"DPOConfig", "TRL's DPOConfig", "dpo", "dpo", import_trl_dpo,
          {"label_smoothing", "precompute_ref_log_probs", "loss_weights", "rpo_alpha", "reference_free"}},
         {"RewardConfig", "TRL's RewardConfig", "reward_model", "reward", import_trl_reward,
@@ -146,6 +147,10 @@ const ForeignTrainer* choose_trainer(ConfigConverter& converter) {
 
 Imported import_config(const std::vector<std::string>& files, const std::vector<std::string>& assignments) {
     ConfigConverter converter(read_foreign_job(files), assignments);
+    if (const std::string source = import_lone_environment(converter); !source.empty()) {
+        converter.set("version", kConfigVersion);
+        return converter.finish(source);
+    }
     const ForeignTrainer* trainer = choose_trainer(converter);
     if (trainer != nullptr && trainer->convert == nullptr) {
         throw InputError("", fmt::format("This looks like {}, which Reins cannot import.", trainer->title),
@@ -164,7 +169,8 @@ Imported import_config(const std::vector<std::string>& files, const std::vector<
                            "If the model has a chat template, Reins applies it to plain-text pairs, as it "
                            "does when the model is a reward. TRL uses "
                            "the bare text, with an EOS token.");
-        } else if (converter.setting("data.chat.system").is_null()) {
+        } else if (converter.setting("data.chat.system").is_null() &&
+                   converter.setting("environment").is_null()) {
             converter.set("data.chat.apply", "never");
         }
     } else {

@@ -8,14 +8,15 @@
 
 namespace reins {
 
-Json read_script(const fs::path& file) {
+namespace {
+
+Json run_script_reader(const char* name, const fs::path& file) {
     // Applies the limits and error messages that all configuration files share.
     read_document_text(file);
 
     // With -I, nothing is imported from the script's folder.
     const ChildResult reader =
-        run_child({"python3", "-I", "-S", "-B", resource_folder() / "python" / "script_settings.py",
-                   fs::absolute(file)},
+        run_child({"python3", "-I", "-S", "-B", resource_folder() / "python" / name, fs::absolute(file)},
                   ChildOutput::Captured);
     if (reader.start_error != 0) {
         throw InputError("",
@@ -30,6 +31,16 @@ Json read_script(const fs::path& file) {
     if (answer.contains("error"))
         throw InputError("", file.string() + " " + answer["error"].get<std::string>(), answer.at("fix"));
     return answer;
+}
+
+}  // namespace
+
+Json read_script(const fs::path& file) {
+    return run_script_reader("script_settings.py", file);
+}
+
+Json read_tool_script(const fs::path& file) {
+    return run_script_reader("script_tools.py", file);
 }
 
 }  // namespace reins

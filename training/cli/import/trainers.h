@@ -43,6 +43,12 @@ void import_peft(ConfigConverter& converter, const std::string& section);
 // foreign_sampling.cpp: the arguments of `generate`. `with_defaults` applies transformers' defaults.
 void import_sampling(ConfigConverter& converter, const std::string& prefix, bool with_defaults);
 
+// foreign_environments.cpp
+void import_trl_environment(ConfigConverter& converter);
+// Imports verl's function tools or OpenRLHF's agent, and returns what it was. Empty if the files name
+// neither.
+std::string import_lone_environment(ConfigConverter& converter);
+
 // foreign_rewards.cpp
 void import_rewards(ConfigConverter& converter);
 

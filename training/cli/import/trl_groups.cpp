@@ -114,6 +114,7 @@ void import_grpo_loss(ConfigConverter& converter) {
 void import_trl_grpo(ConfigConverter& converter, const ForeignLaunch& launch) {
     import_groups(converter, launch, 8, 0.0);
     import_grpo_loss(converter);
+    import_trl_environment(converter);
     converter.map_keys({{"importance_sampling_level", "algorithm.ratio"},
                         {"delta", "algorithm.dual_clip"},
                         {"use_bias_correction_kl", "algorithm.kl.weight_by_ratio", true}});

@@ -61,6 +61,11 @@ std::vector<ForeignName> trl_names() {
         alias("top_p", "generation.top_p"),
         alias("top_k", "generation.top_k"),
         alias("repetition_penalty", "", "Reins samples only with temperature, top-p and top-k."),
+        alias("tools", "environment.tools", "Give the functions' names, and their file as environment.file."),
+        alias("environment_factory", "environment.factory", "Give its name, and its file as environment.file."),
+        alias("max_tool_calling_iterations", "environment.max_turns",
+              "Add 1: Reins counts the policy's turns, and the last turn follows the last results."),
+        alias("rollout_func", "", "It needs TRL's live trainer. Write the rollout as an environment."),
         alias("reward_funcs", "rewards[].type", "Add one reward for each function or model."),
         alias("reward_weights", "rewards[].weight", "Each reward has its own weight."),
         alias("beta", "algorithm.kl.coef",
@@ -162,6 +167,12 @@ std::vector<ForeignName> verl_names() {
         alias(rollout + "top_k", "generation.top_k", never),
         alias(rollout + "gpu_memory_utilization", "generation.cache_tokens",
               "Reins takes a number of tokens, and by default uses the free memory."),
+        alias(rollout + "multi_turn.function_tool_path", "environment.file",
+              "Also list its functions in environment.tools."),
+        alias(rollout + "multi_turn.tool_config_path", "",
+              "Write each tool class as a function, or as a method of environment.factory."),
+        alias(rollout + "multi_turn.max_assistant_turns", "environment.max_turns"),
+        alias(rollout + "multi_turn.max_tool_response_length", "environment.max_result_characters"),
         alias("reward_model.model.path", "rewards[].model"),
         alias("custom_reward_function.path", "rewards[].file"),
         alias("custom_reward_function.name", "rewards[].function"),
@@ -224,6 +235,8 @@ const std::vector<ForeignName>& foreign_names() {
         std::vector<ForeignName> rows = trl_names();
         for (const std::vector<ForeignName>& more : {older_trl_names(), verl_names()})
             rows.insert(rows.end(), more.begin(), more.end());
+        rows.push_back({"OpenRLHF", "train.agent_func_path", "environment.file",
+                        "Also name the agent's class in environment.agent."});
         rows.push_back({"PEFT", "r", "policy.lora.rank", ""});
         rows.push_back({"Open R1", "system_prompt", "data.chat.system", ""});
         rows.push_back({"trlX", "model.num_layers_unfrozen", "policy.trainable_layers", "Use null for -1."});
