@@ -12,9 +12,18 @@ from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any, Callable
 
+from reins_proxy import InstanceGone, instance_proxy
 from reins_source import RewardFile, SettingError
 
-TRL_NAMES = {"prompts", "completions", "completion_ids", "trainer_state", "log_metric", "log_extra"}
+TRL_NAMES = {
+    "prompts",
+    "completions",
+    "completion_ids",
+    "environments",
+    "trainer_state",
+    "log_metric",
+    "log_extra",
+}
 VERL_NAMES = ("data_source", "solution_str", "ground_truth", "extra_info")
 MAX_FIELD_DEPTH = 16
 
@@ -42,10 +51,9 @@ class Signature:
             Convention.VERL: {*VERL_NAMES, self.solution_name},
             Convention.VERL_BATCH: {f"{key}s" for key in VERL_NAMES},
         }[self.convention]
+        self.required = [p.name for p in named if p.default is p.empty]
         # Required parameters that only a dataset column can supply.
-        self.columns = [
-            p.name for p in named if p.default is p.empty and p.name not in {*supplied, *arguments}
-        ]
+        self.columns = [key for key in self.required if key not in {*supplied, *arguments}]
         for key in arguments:
             if key in supplied or not self.accepts(key):
                 why = "is passed by Reins" if key in supplied else f"is not a parameter of {name}()"
@@ -59,7 +67,7 @@ class Signature:
             return Convention.VERL_BATCH
         if "solution_str" in self.names:
             return Convention.VERL
-        if {"prompts", "completions", "completion_ids"} & set(self.names):
+        if {"prompts", "completions", "completion_ids", "environments"} & set(self.names):
             return Convention.TRL
         # verl's built-in reward functions are called positionally, and some name the response differently.
         if self.names[1:2] == ["ground_truth"] and self.names[0] not in VERL_NAMES:
@@ -105,6 +113,13 @@ def to_number(value: Any) -> float | None:
     return None
 
 
+def completion_of(sample: dict[str, Any]) -> Any:
+    if sample["turns"] is not None:
+        return sample["turns"]
+    text = sample["text"]
+    return text if isinstance(sample["prompt"], str) else [{"role": "assistant", "content": text}]
+
+
 class Caller:
     def __init__(
         self, function: Callable[..., Any], name: str, arguments: dict[str, Any], steps: int
@@ -127,7 +142,17 @@ class Caller:
         return [] if parameters is None else Signature(name, parameters, arguments).columns
 
     def score(self, request: dict[str, Any]) -> Any:
-        samples = request["samples"]
+        try:
+            return self.score_samples(request["samples"], request["step"])
+        except InstanceGone:
+            failed: dict[str, Any] = {
+                "value": None,
+                "fields": {},
+                "failure": "an environment's process ended while it was read",
+            }
+            return {"scores": [failed] * len(request["samples"]), "metrics": {}}
+
+    def score_samples(self, samples: list[dict[str, Any]], step: int) -> Any:
         metrics: dict[str, list[float]] = {}
         extras: dict[str, list[Any]] = {}
         if self.convention is Convention.TRL:
@@ -135,18 +160,15 @@ class Caller:
             values: dict[str, Any] = {key: [s["columns"].get(key) for s in samples] for key in keys}
             values.update(
                 prompts=[s["prompt"] for s in samples],
-                completions=[
-                    s["text"]
-                    if isinstance(s["prompt"], str)
-                    else [{"role": "assistant", "content": s["text"]}]
-                    for s in samples
-                ],
+                completions=[completion_of(s) for s in samples],
                 completion_ids=[s["ids"] for s in samples],
                 # TRL's global_step counts completed steps.
-                trainer_state=SimpleNamespace(global_step=max(request["step"] - 1, 0), max_steps=self.steps),
+                trainer_state=SimpleNamespace(global_step=max(step - 1, 0), max_steps=self.steps),
                 log_metric=lambda name, value: metrics.setdefault(str(name), []).append(float(value)),
                 log_extra=lambda column, values: extras.setdefault(str(column), []).extend(values),
             )
+            if any(s["environment"] for s in samples):
+                values["environments"] = [instance_proxy(s["environment"]) for s in samples]
         else:
             values = self.verl_values(samples)
         returned = self.call(values)
@@ -185,7 +207,25 @@ class Caller:
                     "function", f"{self.name}() needs {column}, and there is no such column.", fix
                 )
         accepted = {key: value for key, value in values.items() if self.signature.accepts(key)}
-        result = self.function(**{**accepted, **self.arguments})
+        arguments = {**accepted, **self.arguments}
+        if "environments" in self.signature.required and "environments" not in arguments:
+            raise self.no_environments()
+        try:
+            return self.wait_for(self.function(**arguments))
+        except KeyError as error:
+            if error.args == ("environments",) and "environments" not in arguments:
+                raise self.no_environments() from None
+            raise
+
+    def no_environments(self) -> SettingError:
+        return SettingError(
+            "function",
+            f"{self.name}() reads `environments`, and these samples have no live instances: one exists only "
+            "while its episode is generated and scored, with environment.factory set.",
+            "To score recorded samples, leave this reward out, or compute it from `completions`.",
+        )
+
+    def wait_for(self, result: Any) -> Any:
         if not inspect.isawaitable(result):
             return result
         # Reuse one event loop, since async clients stay bound to the first loop that they run on.

@@ -1,4 +1,4 @@
-"""Finds the reward function in the user's file from its syntax tree, and imports the file."""
+"""Reads the syntax tree of a user's file, finds a reward function in it, and imports the file."""
 
 from __future__ import annotations
 
@@ -9,14 +9,17 @@ import inspect
 import sys
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from typing import Any, Callable, Iterator
+from types import ModuleType
+from typing import Any, Callable, Iterable, Iterator
+
+from reins_stand_ins import install_stand_ins
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-REWARD_PARAMETERS = {"completions", "completion_ids", "solution_str", "solution_strs"}
+REWARD_PARAMETERS = {"completions", "completion_ids", "environments", "solution_str", "solution_strs"}
 
 
 class SettingError(Exception):
-    """An error in one of the reward's settings."""
+    """An error in one of the settings of a reward or an environment."""
 
     def __init__(self, setting: str, message: str, fix: str) -> None:
         self.setting = setting
@@ -43,13 +46,60 @@ def declared_parameters(function: ast.FunctionDef | ast.AsyncFunctionDef) -> lis
     return named + ([Parameter(args.kwarg.arg, Parameter.VAR_KEYWORD)] if args.kwarg else [])
 
 
-class RewardFile:
+def find_dotted(root: Any, name: str) -> Any:
+    for part in name.split("."):
+        root = getattr(root, part, None)
+    return root
+
+
+def names_in(nodes: Iterable[ast.AST], context: type) -> set[str]:
+    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, context)}
+
+
+def without_training(tree: ast.Module) -> ast.Module:
+    """Drops the statements that train with TRL, for a script that has no `if __name__ == "__main__"`.
+
+    Those are the ones that build a configuration or use it, and all from the trainer on but definitions.
+    """
+    from_trl: dict[str, str] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] == "trl":
+            from_trl.update({alias.asname or alias.name: alias.name for alias in node.names})
+
+    def builds(nodes: Iterable[ast.AST], suffix: str) -> bool:
+        called = [node.func for node in nodes if isinstance(node, ast.Call)]
+        names = [from_trl.get(f.id, "") for f in called if isinstance(f, ast.Name)]
+        names += [
+            f.attr for f in called if isinstance(f, ast.Attribute) and getattr(f.value, "id", "") == "trl"
+        ]
+        return any(name.endswith(suffix) for name in names)
+
+    training = {f.name for f in tree.body if isinstance(f, FUNCTIONS) and builds(ast.walk(f), "Trainer")}
+    kept: list[ast.stmt] = []
+    dropped_names: set[str] = set()
+    has_trained = False
+    for statement in tree.body:
+        nodes = list(top_level(statement))
+        used = names_in(nodes, ast.Load)
+        is_guard = isinstance(statement, ast.If) and "__name__" in names_in(
+            ast.walk(statement.test), ast.Load
+        )
+        if not is_guard and not isinstance(statement, (*FUNCTIONS, ast.ClassDef, ast.Import, ast.ImportFrom)):
+            has_trained = has_trained or builds(nodes, "Trainer") or bool(used & training)
+            if has_trained or builds(nodes, "Config") or used & dropped_names:
+                dropped_names |= names_in(nodes, ast.Store)
+                continue
+        kept.append(statement)
+    return ast.Module(kept, [])
+
+
+class SourceFile:
     def __init__(self, path: str, source: str | None) -> None:
         """Parses the file without executing it. If `source` is set, it replaces the file's content."""
         self.path = Path(path).absolute()
         try:
             self.source = importlib.util.decode_source(self.path.read_bytes()) if source is None else source
-            self.code = compile(self.source, str(self.path), "exec", dont_inherit=True)
+            compile(self.source, str(self.path), "exec", dont_inherit=True)
         except OSError as error:
             raise SettingError(
                 "file", f"{path} cannot be read: {error.strerror}.", "Check the path."
@@ -71,6 +121,40 @@ class RewardFile:
             elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                 self.bindings.setdefault(node.id, []).append(node)
 
+    def enter_search_path(self) -> str:
+        """Makes the file's sibling modules importable, and returns its module name."""
+        folder, name = self.path.parent, self.path.stem.replace(".", "_")
+        if any(isinstance(node, ast.ImportFrom) and node.level > 0 for node in ast.walk(self.tree)):
+            package = [folder]
+            while (package[0].parent / "__init__.py").exists():
+                package.insert(0, package[0].parent)
+            sys.path.insert(0, str(package[0].parent))
+            sys.path.append(str(folder))
+            return ".".join([*(part.name for part in package), name])
+        # A file called math_verify.py must still be able to import the library of that name.
+        other = None if name in sys.modules else importlib.util.find_spec(name)
+        if name in sys.modules or (other and other.origin and other.origin != str(self.path)):
+            sys.path.append(str(folder))
+            return f"{name}_reward"
+        sys.path.insert(0, str(folder))
+        return name
+
+    def execute(self) -> ModuleType:
+        """Imports the file, without any training that it would do as a script."""
+        sys.argv = [str(self.path)]
+        install_stand_ins(self.source)
+        module_name = self.enter_search_path()
+        if "." in module_name:
+            importlib.import_module(module_name.rpartition(".")[0])
+        loader = SourceFileLoader(module_name, str(self.path))
+        spec = importlib.util.spec_from_loader(module_name, loader)
+        assert spec is not None
+        module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
+        exec(compile(without_training(self.tree), str(self.path), "exec", dont_inherit=True), vars(module))
+        return module
+
+
+class RewardFile(SourceFile):
     def choose_function(self, name: str | None) -> str:
         functions = {key: node[-1] for key, node in self.bindings.items() if isinstance(node[-1], FUNCTIONS)}
         public = [key for key in functions if not key.startswith("_")]
@@ -97,37 +181,16 @@ class RewardFile:
             return declared_parameters(nodes[0])
         return None
 
-    def enter_search_path(self) -> str:
-        """Makes the file's sibling modules importable, and returns its module name."""
-        folder, name = self.path.parent, self.path.stem.replace(".", "_")
-        if any(isinstance(node, ast.ImportFrom) and node.level > 0 for node in ast.walk(self.tree)):
-            package = [folder]
-            while (package[0].parent / "__init__.py").exists():
-                package.insert(0, package[0].parent)
-            sys.path.insert(0, str(package[0].parent))
-            sys.path.append(str(folder))
-            return ".".join([*(part.name for part in package), name])
-        # A file called math_verify.py must still be able to import the library of that name.
-        other = None if name in sys.modules else importlib.util.find_spec(name)
-        if name in sys.modules or (other and other.origin and other.origin != str(self.path)):
-            sys.path.append(str(folder))
-            return f"{name}_reward"
-        sys.path.insert(0, str(folder))
-        return name
+    def mentions(self, function: str, argument: str) -> bool:
+        """Whether the function declares the argument, or has its name as a string, as in kwargs["name"]."""
+        return any(
+            argument in (getattr(node, "arg", None), getattr(node, "value", None))
+            for definition in self.bindings.get(function, [])
+            for node in ast.walk(definition)
+        )
 
     def load(self, name: str) -> Callable[..., Any]:
-        sys.argv = [str(self.path)]
-        module_name = self.enter_search_path()
-        if "." in module_name:
-            importlib.import_module(module_name.rpartition(".")[0])
-        loader = SourceFileLoader(module_name, str(self.path))
-        spec = importlib.util.spec_from_loader(module_name, loader)
-        assert spec is not None
-        found: Any = importlib.util.module_from_spec(spec)
-        sys.modules[module_name] = found
-        exec(self.code, vars(found))
-        for part in name.split("."):
-            found = getattr(found, part, None)
+        found = find_dotted(self.execute(), name)
         if inspect.isclass(found) or not callable(found):
             fix = "Name a function or a callable object."
             raise SettingError("function", f"Once imported, {self.path} has no function {name}.", fix)

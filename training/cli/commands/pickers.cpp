@@ -1,4 +1,4 @@
-// `reins devices`, `models` and `finished`: what a new run can choose from on this machine.
+// `reins devices`, `models`, `tools` and `finished`: what a new run can choose from on this machine.
 #include <fmt/format.h>
 
 #include <iostream>
@@ -8,6 +8,7 @@
 #include "base/hardware/nvml.h"
 #include "cli/commands.h"
 #include "control/preflight/machine.h"
+#include "rewards/environments/tool_host.h"
 #include "schema/records/status.h"
 #include "schema/run/finished_run.h"
 
@@ -31,6 +32,11 @@ DevicesReply local_devices() {
     }
     if (devices.gpus.empty()) devices.why_no_gpus = machine.why_no_gpus;
     return devices;
+}
+
+void print_tools(const std::vector<ListedTool>& tools) {
+    for (const ListedTool& tool : tools)
+        std::cout << fmt::format("  {}{}  {}\n", tool.name, tool.signature, tool.description);
 }
 
 }  // namespace
@@ -62,6 +68,24 @@ int models_command(bool as_json) {
     for (const CachedModel& model : models)
         std::cout << fmt::format("{:<12}{}{}\n", model.kind, model.name,
                                  model.has_weights ? "" : "  (no weights yet)");
+    return 0;
+}
+
+int tools_command(const std::string& file, const std::string& interpreter, bool as_json) {
+    const ToolFileReply listed = list_tool_file(file, interpreter);
+    if (as_json) {
+        std::cout << to_line(listed);
+        return 0;
+    }
+    if (listed.functions.empty() && listed.factories.empty() && listed.agents.empty())
+        std::cerr << "It has no function with a docstring, no class with reset(), and no agent.\n";
+    if (!listed.functions.empty()) std::cout << "tools:\n";
+    print_tools(listed.functions);
+    for (const ListedClass& factory : listed.factories) {
+        std::cout << "factory: " << factory.name << '\n';
+        print_tools(factory.tools);
+    }
+    for (const std::string& agent : listed.agents) std::cout << "agent: " << agent << '\n';
     return 0;
 }
 

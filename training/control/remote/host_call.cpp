@@ -172,13 +172,13 @@ std::vector<Role> roles_of(const std::vector<std::string>& arguments) {
     for (size_t number = 0; number < positionals.size(); ++number) {
         const bool is_second_config =
             command == "rescore" || (command == "queue" && arguments[positionals[0]] == "add");
-        roles[positionals[number]] = command == "import"                ? Role::File
-                                     : command == "data"                ? Role::Data
-                                     : command == "report"              ? Role::Folder
-                                     : number == 1 && is_second_config  ? Role::Config
-                                     : number > 0 || command == "queue" ? Role::Other
-                                     : opens_with_config                ? Role::Config
-                                                                        : Role::Folder;
+        roles[positionals[number]] = command == "import" || command == "tools" ? Role::File
+                                     : command == "data"                       ? Role::Data
+                                     : command == "report"                     ? Role::Folder
+                                     : number == 1 && is_second_config         ? Role::Config
+                                     : number > 0 || command == "queue"        ? Role::Other
+                                     : opens_with_config                       ? Role::Config
+                                                                               : Role::Folder;
     }
     return roles;
 }

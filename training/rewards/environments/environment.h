@@ -49,6 +49,8 @@ class Environment {
 public:
     virtual ~Environment() = default;
 
+    // Before start(): keys any random numbers that the episode draws.
+    virtual void seed(EpisodeId /*episode*/, uint64_t /*seed*/) {}
     // Each of these two gets one Observation from a later poll(). `prompt` is the row's, without tools.
     virtual void start(EpisodeId episode, const Prompt& prompt) = 0;
     virtual void step(EpisodeId episode, const PolicyTurn& turn) = 0;

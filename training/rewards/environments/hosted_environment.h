@@ -13,6 +13,7 @@ public:
     HostedEnvironment(const EnvironmentConfig& config, const PromptMaker& maker,
                       std::shared_ptr<ToolHost> host);
 
+    void seed(EpisodeId id, uint64_t seed) final { host_->seed(id, seed); }
     void start(EpisodeId id, const Prompt& prompt) final;
     void step(EpisodeId id, const PolicyTurn& turn) final;
     std::vector<Observation> poll(std::chrono::milliseconds patience) final;

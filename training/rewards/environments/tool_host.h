@@ -12,7 +12,8 @@ namespace reins {
 struct HostReply {
     int64_t episode = 0;
     // reset: {"observation": text, messages or null, "tools": [schemas], "instance"}.
-    // call: [{"name", "content", "seconds", "failure", "truncated"}], one for each call that was made.
+    // call: [{"name", "content", "seconds", "failure", "truncated"}], one for each call that was made, also
+    //     after a timeout or a crash. Async calls come last, as in TRL. A list is in `items` too.
     // agent_step: {"feedback", "reward", "done", "seconds", "truncated", "logs"}.
     // finish: {"reward": a number, or null without get_reward()}.
     Json value;
@@ -24,6 +25,9 @@ class ToolHost {
 public:
     virtual ~ToolHost() = default;
 
+    // Before reset(): seeds the episode's `random`, NumPy and torch, which are otherwise seeded at random.
+    virtual void seed(int64_t /*episode*/, uint64_t /*seed*/) {}
+
     // None of these four waits. Each gets one HostReply from a later poll().
     // `row` has TRL's keyword arguments, or an agent's {"observation", "label"}.
     virtual void reset(int64_t episode, const Json& row) = 0;
@@ -34,7 +38,7 @@ public:
     virtual void finish(int64_t episode) = 0;
 
     virtual std::vector<HostReply> poll(std::chrono::milliseconds patience) = 0;
-    virtual void release() = 0;  // all episodes
+    virtual void release() = 0;  // all episodes, and drops the replies that are still due
     virtual std::string slowest_tool() const = 0;
     virtual const ToolsReply& description() const = 0;
 };

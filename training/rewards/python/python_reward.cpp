@@ -57,7 +57,7 @@ Json first_reply(const RewardConfig& config, PythonWorker& worker, WorkerClock::
     }
 }
 
-// Returns {"function", "columns"}: the function's name, and the columns that it requires.
+// Returns {"function", "columns", "takes_environments"}: the function's name, and what it requires.
 Json parse_reward_file(const RewardConfig& config) {
     static std::mutex mutex;
     static std::map<std::string, std::pair<Json, Json>> parsed;  // by reward: the request and the reply
@@ -76,6 +76,7 @@ Json parse_reward_file(const RewardConfig& config) {
 }
 
 Score python_score(const Json& result, const Json& metrics) {
+    if (result.contains("failure")) return Score::failed(result.at("failure"));
     const Json& value = result.at("value");
     Score score = value.is_null()     ? Score::not_applicable()
                   : value.is_string() ? Score::failed("it returned " + value.get<std::string>())
@@ -155,7 +156,9 @@ private:
                 {"text", reward_text(config_, input)},
                 {"ids", input.response_ids},
                 {"answer", optional_answer(config_, input.columns)},
-                {"columns", input.columns}};
+                {"columns", input.columns},
+ {"turns", input.turns},
+ {"environment", input.environment}};
     }
 
     void run(std::deque<Call>& calls, std::vector<Score>& scores) {
@@ -225,6 +228,10 @@ void check_python_reward(const RewardConfig& config) {
     if (const std::string file = config.fields.at("file"); config.fields.at("interpreter").is_null())
         with_setting_key(config.key + ".file", [&] { return read_file(file); });
     parse_reward_file(config);
+}
+
+bool python_reward_takes_environments(const RewardConfig& config) {
+    return parse_reward_file(config).value("takes_environments", false);
 }
 
 void check_python_input(const RewardConfig& config, const RewardInput& input) {

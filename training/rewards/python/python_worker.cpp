@@ -21,10 +21,10 @@ namespace {
 constexpr int kWorkerChannel = 3;
 constexpr std::chrono::seconds kWorkerExitTimeout(2);
 
-Subprocess spawn_worker(const std::string& interpreter, int channel) {
+Subprocess spawn_worker(const std::string& interpreter, const std::string& script, int channel) {
     try {
         // Unbuffered, and no __pycache__.
-        return {{interpreter, "-uB", resource_folder() / "python" / "reward_worker.py"},
+        return {{interpreter, "-uB", resource_folder() / "python" / script},
                 {.descriptors = {{STDIN_FILENO, kDevNull},
                                  {STDOUT_FILENO, STDERR_FILENO},
                                  {kWorkerChannel, channel}},
@@ -39,10 +39,10 @@ Subprocess spawn_worker(const std::string& interpreter, int channel) {
 
 }  // namespace
 
-PythonWorker::PythonWorker(const std::string& interpreter) {
+PythonWorker::PythonWorker(const std::string& interpreter, const std::string& script) {
     SocketPair sockets = make_socket_pair();
     channel_ = std::move(sockets.ours);
-    process_ = spawn_worker(interpreter, sockets.theirs.get());
+    process_ = spawn_worker(interpreter, script, sockets.theirs.get());
 }
 
 PythonWorker::~PythonWorker() {

@@ -1,4 +1,4 @@
-// One process of resources/python/reward_worker.py, and the socket to it.
+// One process of a worker script in resources/python, and the socket to it.
 #pragma once
 
 #include <poll.h>
@@ -16,7 +16,7 @@ public:
     using Clock = std::chrono::steady_clock;
 
     // Throws InputError if the interpreter cannot be started.
-    explicit PythonWorker(const std::string& interpreter);
+    explicit PythonWorker(const std::string& interpreter, const std::string& script = "reward_worker.py");
     PythonWorker(const PythonWorker&) = delete;
     PythonWorker& operator=(const PythonWorker&) = delete;
     ~PythonWorker();

@@ -13,11 +13,13 @@ struct ListedTool {
     std::string signature;    // "(a: int, b: int)"
     std::string description;  // the docstring's first paragraph
 };
+REINS_REPLY(ListedTool);
 
 struct ListedClass {
     std::string name;
     std::vector<ListedTool> tools;
 };
+REINS_REPLY(ListedClass);
 
 // The reply of `reins tools FILE`.
 struct ToolFileReply {

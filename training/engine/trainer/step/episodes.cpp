@@ -43,8 +43,10 @@ public:
 
     PlayedEpisodes run() {
         if (environment_.continues()) session_ = engine_.start(bounds_of_episodes(), config_.generation);
-        for (EpisodeId episode = 0; episode < std::ssize(plan_.prompts); ++episode)
+        for (EpisodeId episode = 0; episode < std::ssize(plan_.prompts); ++episode) {
+            environment_.seed(episode, plan_.seed(episode, 0));
             environment_.start(episode, plan_.prompts[episode]);
+        }
         while (unfinished_ > 0) {
             std::vector<Observation> observations = environment_.poll(milliseconds(0));
             if (observations.empty() && !is_decoding()) observations = wait_for_observations();
