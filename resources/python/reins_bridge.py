@@ -58,15 +58,18 @@ def forwarded(name: str) -> Callable[..., Any]:
 
 # No arithmetic, ordering or `in`: with those, a proxy could satisfy abs(result - expected) < 1e-6.
 PROTOCOLS: dict[str, Callable[..., Any]] = {
-    **{"bool": bool, "len": len, "iter": iter, "next": next, "str": str, "repr": repr},
-    **{"getitem": operator.getitem, "setitem": operator.setitem},
+    **{name: getattr(builtins, name) for name in ("bool", "len", "iter", "next", "str", "repr")},
+    "getitem": operator.getitem,
+    "setitem": operator.setitem,
     "instancecheck": lambda kind, value: isinstance(value, kind),
 }
 for protocol in PROTOCOLS:
     setattr(Proxy, f"__{protocol}__", forwarded(protocol))
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **PROTOCOLS,
-    **{"getattr": getattr, "setattr": setattr, "eq": operator.eq},
+    "getattr": getattr,
+    "setattr": setattr,
+    "eq": operator.eq,
     "call": lambda function, /, *args, **kwargs: function(*args, **kwargs),
 }
 

@@ -51,7 +51,7 @@ def same_output(printed: str, expected: str) -> bool:
 
 
 def run_with_input(code: str, tests: dict[str, Any], limits: Limits, stops_early: bool) -> list[str]:
-    verdicts = []
+    verdicts: list[str] = []
     for case in tests["cases"]:
         outcome = reins_sandbox.run(code, limits, case["input"])
         if outcome.exceeded:

@@ -1,4 +1,4 @@
-"""Prints the names of a file's verl function tools and OpenRLHF agents, for `reins import`. It is never run."""
+"""Prints the names of a file's verl function tools and OpenRLHF agents, without running the file."""
 
 from __future__ import annotations
 
