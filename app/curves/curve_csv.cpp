@@ -62,6 +62,10 @@ QByteArray csv_number(double value) {
 }
 
 CsvWriter metrics_as_csv(const CurveView& view, const QStringList& metrics) {
+    QStringList recorded = metrics;
+    for (const QString& metric : metrics) {
+        for (const auto& tool : view.tool_metrics(metric)) recorded << tool.first;
+    }
     QStringList header;
     std::vector<CsvRun> runs;
     const auto add_column = [&](const QString& name, const Series& series) {
@@ -73,7 +77,7 @@ CsvWriter metrics_as_csv(const CurveView& view, const QStringList& metrics) {
         runs.push_back({name, {}});
         add_column("seconds", history.seconds());
         add_column("tokens", history.tokens());
-        for (const QString& metric : metrics) {
+        for (const QString& metric : std::as_const(recorded)) {
             add_column(metric, history.series(metric));
             add_column(eval_metric_name(metric), history.eval_series(metric));
             for (const QString& set : history.sets())

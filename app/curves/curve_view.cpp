@@ -18,6 +18,10 @@ int round_to_step(double step) {
     return static_cast<int>(std::clamp<double>(std::round(step), 0, std::numeric_limits<int>::max() - 100));
 }
 
+bool is_metric_of_one_tool(const QString& metric) {
+    return metric.startsWith("tools/") && metric.count('/') > 1;
+}
+
 }  // namespace
 
 QString std_metric_name(const QString& metric) {
@@ -105,8 +109,24 @@ std::optional<int> CurveView::step_in(const MetricHistory& other) const {
 QStringList CurveView::metrics() const {
     QStringList names = run_.history().names();
     for (const auto& other : options_.overlay.runs()) names += other->history.names();
+    for (QString& name : names) {
+        if (!is_overlaid() && is_metric_of_one_tool(name)) name = name.section('/', 0, 1);
+    }
     names.removeDuplicates();
     return names;
+}
+
+std::vector<std::pair<QString, qsizetype>> CurveView::tool_metrics(const QString& metric) const {
+    std::vector<std::pair<QString, qsizetype>> found;
+    if (is_overlaid() || !metric.startsWith("tools/")) return found;
+    QStringList tools;  // of all kinds, so that a tool has one style in every plot
+    for (const QString& name : run_.history().names()) {
+        if (!is_metric_of_one_tool(name) || run_.history().series(name).steps.isEmpty()) continue;
+        const QString tool = name.section('/', 2);
+        if (!tools.contains(tool)) tools << tool;
+        if (name.section('/', 0, 1) == metric) found.emplace_back(name, tools.indexOf(tool));
+    }
+    return found;
 }
 
 std::vector<Line> CurveView::lines(const QString& metric) const {
@@ -135,6 +155,10 @@ std::vector<Line> CurveView::lines(const QString& metric) const {
         }
     } else {
         lines.push_back(run_line(Line::Kind::ShownRun, 0, run_.name(), run_.history()));
+    }
+    for (const auto& [name, style_index] : tool_metrics(metric)) {
+        lines.push_back({Line::Kind::Tool, style_index, name.section('/', 2), &run_.history().series(name),
+                         nullptr, nullptr, x_scale()});
     }
     const QStringList& sets = run_.history().sets();
     for (qsizetype i = 0; i < sets.size(); ++i) {

@@ -28,7 +28,7 @@ struct CurveOptions {
 
 // Points into the metric histories. Valid until the next CurveView::restarted().
 struct Line {
-    enum class Kind { ShownRun, SplitValue, Set, OtherRun };
+    enum class Kind { ShownRun, SplitValue, Set, OtherRun, Tool };
 
     Kind kind = Kind::ShownRun;
     qsizetype style_index = 0;  // among the lines of its kind
@@ -74,8 +74,11 @@ public:
     // The style index of the highlighted overlaid run.
     std::optional<int> highlighted() const { return highlighted_; }
 
-    // The metric names of the shown run and of the overlaid runs.
+    // The metrics to plot, of the shown run and of the overlaid runs. The tools' metrics of one kind count as
+    // one, such as "tools/calls", unless runs are overlaid, since colour then tells those apart.
     QStringList metrics() const;
+    // The metrics that the plot of `metric` shows as a line for each tool, each with its tool's style index.
+    std::vector<std::pair<QString, qsizetype>> tool_metrics(const QString& metric) const;
     // The shown run's lines come first. An empty series is a null pointer.
     std::vector<Line> lines(const QString& metric) const;
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <QDateTime>
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -24,6 +25,7 @@ std::string joined_content(const Json& value) {
     for (const Json& message : value) {
         if (&message != &value.front()) text += '\0';
         text += joined_content(message.contains("content") ? message["content"] : message);
+        if (message.contains("tool_calls")) text += to_line(message["tool_calls"]);
     }
     return text;
 }
@@ -99,19 +101,30 @@ void append_line(const fs::path& file, const std::string& line) {
 }  // namespace
 
 uint64_t Comparison::identity() const {
-    return identity_of(prompt_fields.at("prompt"), left.response, right.response);
+    const auto saved_text = [](const Candidate& candidate) {
+        return candidate.messages.is_null() ? candidate.response : joined_content(candidate.messages);
+    };
+    return identity_of(prompt_fields.at("prompt"), saved_text(left), saved_text(right));
 }
 
 Comparison to_comparison(const Json& left, const std::string& left_run, const Json& right,
                          const std::string& right_run) {
-    const auto candidate = [](const Json& row, const std::string& run) {
+    Json prompt_fields = {{"prompt", left.at("prompt")}};
+    const auto candidate = [&](const Json& row, const std::string& run) {
+        const Json& turns = json_at(row, "turns");
+        // No chat template knows an agent's feedback.
+        const bool is_chat = prompt_fields["prompt"].is_array() &&
+                             std::none_of(turns.begin(), turns.end(), [](const Json& message) {
+                                 return json_at(message, "role") == "environment";
+                             });
         return Candidate{row.at("response"),
                          {{"run", run},
                           {"id", row.at("id")},
                           {"step", row.at("step")},
-                          {"reward", json_at(row, "reward")}}};
+                          {"reward", json_at(row, "reward")}},
+                         to_conversation(turns_from_record(row), string_at(row, "finish").toStdString()),
+                         is_chat ? turns : Json()};
     };
-    Json prompt_fields = {{"prompt", left.at("prompt")}};
     const Json columns = left.value("columns", Json::object());
     // A chat is saved as messages, since training applies the chat template. The exception is a model with no
     // template: it saw the chat in the instruction format and cannot accept messages.
@@ -124,7 +137,7 @@ Comparison to_comparison(const Json& left, const std::string& left_run, const Js
             if (columns.contains(name)) prompt_fields[name] = columns[name];
         }
     }
-    return {std::move(prompt_fields), candidate(left, left_run), candidate(right, right_run)};
+    return {prompt_fields, candidate(left, left_run), candidate(right, right_run)};
 }
 
 Judgement to_judgement(const Comparison& comparison, Verdict verdict) {
@@ -152,6 +165,7 @@ SavedVerdict save_verdict(const fs::path& preferences, const Comparison& compari
     const Candidate& one = verdict == Verdict::Right ? comparison.right : comparison.left;
     const Candidate& other = verdict == Verdict::Right ? comparison.left : comparison.right;
     const auto response_json = [&](const Candidate& candidate) {
+        if (!candidate.messages.is_null()) return candidate.messages;
         if (!comparison.prompt_fields.at("prompt").is_array()) return Json(candidate.response);
         return Json::array({{{"role", "assistant"}, {"content", candidate.response}}});
     };

@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "app/conversation/conversation.h"
 #include "base/files/files.h"
 #include "base/json/json.h"
 
@@ -15,6 +16,8 @@ namespace reins::app {
 struct Candidate {
     std::string response;
     Json source;  // {"run", "id", "step", "reward"}
+    SharedConversation conversation;
+    Json messages;  // how an episode with tools is saved after a chat; otherwise null
 };
 
 // Two responses to one prompt.

@@ -14,8 +14,15 @@ namespace {
 
 std::vector<TrialResponse> to_trial_responses(const GeneratedResponse& generated) {
     const auto shown = [](const GeneratedTurn& turn) {
-        return TrialResponse{qt(turn.prompt), qt(turn.response), qt(turn.finish), turn.kl,
-                             to_token_stats(turn.tokens, turn.token_texts)};
+        return TrialResponse{
+            qt(turn.prompt),
+            qt(turn.response),
+            qt(turn.finish),
+            turn.kl,
+            to_token_stats(turn.tokens, turn.token_texts),
+            to_conversation(turns_from_record({{"turns", turn.turns}, {"turn_stats", turn.turn_stats}}),
+                            turn.finish),
+            turn.environment_reward};
     };
     std::vector<TrialResponse> passes{shown(generated.first_pass)};
     if (generated.second_pass) passes.push_back(shown(*generated.second_pass));

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "app/conversation/conversation.h"
 #include "app/tokens/token_stats.h"
 
 namespace reins::app {
@@ -21,6 +22,8 @@ struct TrialResponse {
     QString finish;
     std::optional<double> kl;
     TokenStats tokens;
+    SharedConversation conversation;
+    std::optional<double> environment_reward;
 };
 
 struct TrialResult {

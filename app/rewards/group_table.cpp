@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "app/run/record_parsing.h"
+#include "app/samples/sample_table.h"
 #include "app/widgets/formatting.h"
 
 namespace reins::app {
@@ -23,6 +24,7 @@ GroupTable table_of_rewards(const std::vector<Sample>& samples) {
     table.step = samples.front().step;
     table.prompt = samples.front().prompt_gist();
     table.responses = cells_of(samples, [](const Sample& sample) { return sample.response; });
+    for (const Sample& sample : samples) table.conversations.push_back(sample.conversation);
     for (const auto& reward : samples.front().rewards) {
         table.rows.push_back({one_line(reward.first), cells_of(samples, [&](const Sample& sample) {
                                   return format_fixed_number(sample.named_reward(reward.first));
@@ -37,6 +39,17 @@ GroupTable::Row row_of_lengths(const std::vector<Sample>& samples) {
             return (sample.length ? counted(*sample.length, "token") : format_fixed_number(std::nullopt)) +
                    (sample.finish == "length" ? ", truncated" : "");
         })};
+}
+
+void add_row_of_turns(const std::vector<Sample>& samples, GroupTable& table) {
+    if (std::ranges::none_of(samples, &Sample::turn_count)) return;
+    table.rows.push_back({"Episode", cells_of(samples, [](const Sample& sample) {
+                              const bool was_ended = sample.finish == "max_turns" ||
+                                                     sample.finish == "timeout" || sample.finish == "crash";
+                              return counted(sample.turn_count, "turn") + ", " +
+                                     (was_ended ? format_finish_reason(sample)
+                                                : counted(sample.call_count, "call"));
+                          })});
 }
 
 QString format_place(std::optional<int> place) {
@@ -68,6 +81,7 @@ GroupTable recorded_group(const index::SampleReply& reply) {
     if (std::ranges::any_of(samples, [](const Sample& sample) { return sample.advantage.has_value(); }))
         table.rows.push_back({"Advantage", numbers(&Sample::advantage), true});
     table.rows.push_back(row_of_lengths(samples));
+    add_row_of_turns(samples, table);
     const auto own = std::ranges::find(samples, to_sample(reply.record).id, &Sample::id);
     if (own != samples.end()) table.headings[own - samples.begin()] += " (selected)";
     return table;
@@ -91,6 +105,7 @@ GroupTable reweighted_group(const index::ReweightedGroup& group) {
                             [](const Compared& it) { return it.before.advantage || it.after.advantage; }))
         table.rows.push_back({"Advantage", changes(&index::Standing::advantage), true});
     table.rows.push_back(row_of_lengths(samples));
+    add_row_of_turns(samples, table);
     return table;
 }
 

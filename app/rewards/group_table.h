@@ -4,6 +4,7 @@
 #include <QStringList>
 #include <vector>
 
+#include "app/conversation/conversation.h"
 #include "schema/replies/reweight_reply.h"
 #include "schema/replies/sample_replies.h"
 
@@ -21,6 +22,7 @@ struct GroupTable {
     QStringList headings;
     std::vector<Row> rows;
     QStringList responses;
+    std::vector<SharedConversation> conversations;  // one for each response; null for a single turn
 };
 
 // The group of the reply's sample, as it was recorded.

@@ -6,6 +6,7 @@
 #include "app/backend/document_fields.h"
 #include "app/widgets/formatting.h"
 #include "base/json/json_limits.h"
+#include "schema/records/transcript.h"
 #include "schema/replies/sample_replies.h"
 
 namespace reins::app {
@@ -81,7 +82,7 @@ Sample from_record(SampleRecord record) {
                   .is_eval = record.split == "eval",
                   .rank = record.rank,
                   .prompt = qt(record.prompt),
-                  .response = qt(record.response),
+                  .response = qt(record.turns.empty() ? record.response : transcript(record.turns)),
                   .finish = qt(record.finish),
                   .reward = record.reward,
                   .kl = record.kl,
@@ -89,7 +90,8 @@ Sample from_record(SampleRecord record) {
                   .pass = record.pass,
                   .set = qt(record.set),
                   .group = record.group,
-                  .row = record.row};
+                  .row = record.row,
+                  .conversation = to_conversation(record.turns, record.finish)};
     if (record.finish == "given") extract_offline_fields(sample, record.columns);
     for (const auto& [name, value] : record.rewards) sample.rewards.emplace_back(qt(name), value);
     if (record.length) sample.length = static_cast<int>(*record.length);
@@ -116,6 +118,8 @@ Sample to_sample(const Json& record) {
     const auto row = record.get<index::RowFields>();
     Sample sample = from_record(sample_from_json(record));
     sample.ordinal = row.ordinal;
+    sample.turn_count = row.turn_count;
+    sample.call_count = row.call_count;
     // A row's chat may be truncated before its last message.
     if (const QString gist = qt(row.gist); !gist.isEmpty() && gist != sample.prompt)
         sample.user_message = gist;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "app/conversation/conversation.h"
 #include "app/curves/series.h"
 
 namespace reins::app {
@@ -46,7 +47,7 @@ struct Sample {
     bool is_eval = false;
     int rank = 0;
     QString prompt;
-    QString response;
+    QString response;  // an episode's transcript
     QString finish;
     std::optional<double> reward;
     std::optional<double> kl;
@@ -64,6 +65,9 @@ struct Sample {
     Origin origin = Origin::Generated;
     std::optional<double> margin;  // of its pair
     std::optional<double> loss;    // of an example
+    int turn_count = 0;            // the policy's turns; 0 unless it is an episode
+    int call_count = 0;
+    SharedConversation conversation;  // of an episode whose row was not truncated
 
     bool is_in_pair() const { return origin == Origin::Chosen || origin == Origin::Rejected; }
 

@@ -36,7 +36,9 @@ std::optional<std::pair<qsizetype, qsizetype>> SampleFilter::find_in(const QStri
     const QString part = match == TextMatch::Anywhere ? text
                          : match == TextMatch::Phrase ? text.trimmed()
                                                       : text.simplified().section(' ', 0, 0);
-    if (part.isEmpty() || (field != SearchField::All && field != from)) return std::nullopt;
+    // An episode's transcript has its calls and results.
+    const SearchField shown_in = field >= SearchField::Calls ? SearchField::Response : field;
+    if (part.isEmpty() || (field != SearchField::All && shown_in != from)) return std::nullopt;
     const auto is_inside_word = [&](qsizetype at) {
         return match != TextMatch::Anywhere && at > 0 && at < haystack.size() &&
                haystack[at - 1].isLetterOrNumber() && haystack[at].isLetterOrNumber() &&
@@ -50,7 +52,7 @@ std::optional<std::pair<qsizetype, qsizetype>> SampleFilter::find_in(const QStri
 
 Json filter_json(const SampleFilter& filter, std::optional<int64_t> upto) {
     constexpr std::array matches = {"text", "phrase", "words"};
-    constexpr std::array fields = {"all", "response", "prompt", "columns"};
+    constexpr std::array fields = {"all", "response", "prompt", "columns", "calls", "results"};
     Json json = Json::object();
     if (!filter.text.isEmpty()) {
         json["search"] = filter.text.toStdString();
@@ -61,11 +63,15 @@ Json filter_json(const SampleFilter& filter, std::optional<int64_t> upto) {
                                       {"reward", filter.reward},
                                       {"length", filter.length},
                                       {"rank", filter.rank},
-                                      {"row", filter.row}}) {
+                                      {"row", filter.row},
+                                      {"turns", filter.turns},
+                                      {"calls", filter.calls}}) {
         if (!bounds.is_unbounded()) json[key] = bounds_json(bounds);
     }
     if (!filter.prompt_key.isEmpty()) json["prompt_key"] = filter.prompt_key.toStdString();
     if (!filter.finish.isEmpty()) json["finish"] = filter.finish.toStdString();
+    if (!filter.tool.isEmpty()) json["tool"] = filter.tool.toStdString();
+    if (!filter.failure.isEmpty()) json["failure"] = filter.failure.toStdString();
     if (filter.is_eval) json["split"] = *filter.is_eval ? "eval" : "train";
     if (filter.set) json["set"] = filter.set->toStdString();
     for (const auto& [name, value] : filter.columns)

@@ -19,7 +19,7 @@ struct Bounds {
 };
 
 enum class TextMatch { Anywhere, Phrase, Words };
-enum class SearchField { All, Response, Prompt, Columns };
+enum class SearchField { All, Response, Prompt, Columns, Calls, Results };
 
 struct SampleFilter {
     QString text;  // case-insensitive
@@ -32,6 +32,10 @@ struct SampleFilter {
     Bounds row;          // of the data
     QString prompt_key;  // one prompt, in a run that records no rows
     QString finish;
+    Bounds turns;
+    Bounds calls;
+    QString tool;
+    QString failure;  // a kind, "any" or "none"
     std::optional<bool> is_eval;
     std::optional<QString> set;  // an empty string selects samples in no named set
     std::map<QString, QString> columns;

@@ -65,6 +65,10 @@ QVariant sample_cell(const Sample& sample, int column, const QString& data_colum
             return format_fixed_number(sample.kl);
         case SampleTable::Length:
             return sample.length ? QString::number(*sample.length) : format_fixed_number(std::nullopt);
+        case SampleTable::Turns:
+            return sample.turn_count;
+        case SampleTable::Calls:
+            return sample.call_count;
         case SampleTable::Prompt:
             return text_cell(sample.prompt_gist(), filter, SearchField::Prompt);
         case SampleTable::Response:
@@ -79,10 +83,10 @@ QVariant sample_cell(const Sample& sample, int column, const QString& data_colum
 }
 
 QVariant sample_alignment(int column) {
-    const bool is_number = column == SampleTable::Step || column == SampleTable::Reward ||
-                           column == SampleTable::Margin || column == SampleTable::Loss ||
-                           column == SampleTable::Kl || column == SampleTable::Length ||
-                           column >= SampleTable::Rank;
+    const bool is_number =
+        column == SampleTable::Step || column == SampleTable::Reward || column == SampleTable::Margin ||
+        column == SampleTable::Loss || column == SampleTable::Kl || column == SampleTable::Length ||
+        column == SampleTable::Turns || column == SampleTable::Calls || column >= SampleTable::Rank;
     return static_cast<int>(Qt::AlignVCenter | (is_number ? Qt::AlignRight : Qt::AlignLeft));
 }
 
@@ -96,6 +100,8 @@ QString format_origin(Origin origin) {
 QString format_finish_reason(const QString& finish) {
     if (finish == "length") return "truncated";
     if (finish == "end") return "EOS token";
+    if (finish == "max_turns") return "turn limit";
+    if (finish == "timeout" || finish == "crash") return format_failure(finish);
     return finish == "stop" ? "stop string" : finish;
 }
 
@@ -190,6 +196,10 @@ bool SampleTable::is_column_relevant(int column) const {
             return run.has_kl;
         case Length:
             return run.has_lengths;
+        case Turns:
+            return run.has_episodes;
+        case Calls:
+            return !run.tools.empty() || std::ranges::count(run.failures, "unknown_tool") > 0;
         case Finish:
             return !offline || run.has_generations;
         case Rank:
@@ -248,9 +258,9 @@ void SampleTable::set_visible(bool visible) {
 }
 
 SampleSearch SampleTable::requested_search() const {
-    constexpr std::array<const char*, kColumns> keys = {"step",   "split",    "pass",   "kind", "step",
-                                                        "margin", "reward",   "loss",   "kl",   "length",
-                                                        "prompt", "response", "finish", "rank"};
+    constexpr std::array<const char*, kColumns> keys = {
+        "step", "split",  "pass",  "kind",  "step",   "margin",   "reward", "loss",
+        "kl",   "length", "turns", "calls", "prompt", "response", "finish", "rank"};
     const bool by_data = sort_column_ == Data && !data_column_.isEmpty();
     const QString key = sort_column_ >= kColumns ? "reward:" + rewards_[sort_column_ - kColumns]
                         : by_data                ? "column:" + data_column_
@@ -433,8 +443,9 @@ QVariant SampleTable::data(const QModelIndex& index, int role) const {
 }
 
 QVariant SampleTable::headerData(int section, Qt::Orientation orientation, int role) const {
-    constexpr std::array titles = {"Step", "Split", "Pass",   "Text",   "",         "Margin", "Reward",
-                                   "Loss", "KL",    "Length", "Prompt", "Response", "Finish", "Rank"};
+    constexpr std::array titles = {"Step",   "Split",    "Pass",   "Text",   "",      "Margin",
+                                   "Reward", "Loss",     "KL",     "Length", "Turns", "Calls",
+                                   "Prompt", "Response", "Finish", "Rank"};
     if (orientation != Qt::Horizontal || section < 0 || section >= columnCount()) return {};
     if (role == Qt::TextAlignmentRole) return sample_alignment(section);
     if (role != Qt::DisplayRole) return {};

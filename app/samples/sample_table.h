@@ -29,6 +29,8 @@ public:
         Loss,
         Kl,
         Length,
+        Turns,
+        Calls,
         Prompt,
         Response,
         Finish,

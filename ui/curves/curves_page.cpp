@@ -32,9 +32,9 @@ namespace {
 constexpr int kPlotColumns = 3;
 constexpr int kCardsPerBatch = 6;  // keeps the window responsive while a run opens
 
-constexpr std::array kGroupTitles = {"Preferences", "Rewards",      "Reward fields",
-                                     "Policy",      "Optimization", "Prompts and responses",
-                                     "Speed",       "Other"};
+constexpr std::array kGroupTitles = {"Preferences",           "Rewards", "Reward fields",
+                                     "Episodes and tools",    "Policy",  "Optimization",
+                                     "Prompts and responses", "Speed",   "Other"};
 
 QString group_title(const QString& metric) {
     static const std::map<QString, QString> titles = {{"reward", "Rewards"},
@@ -49,6 +49,8 @@ QString group_title(const QString& metric) {
                                                       {"optimizer", "Optimization"},
                                                       {"prompt", "Prompts and responses"},
                                                       {"response", "Prompts and responses"},
+                                                      {"episode", "Episodes and tools"},
+                                                      {"tools", "Episodes and tools"},
                                                       {"time", "Speed"}};
     if (is_reward_field(metric)) return "Reward fields";
     if (metric.toStdString().starts_with(kPassPrefix)) return "Rewards";
@@ -60,6 +62,11 @@ QString group_title(const QString& metric) {
 std::pair<ptrdiff_t, int> table_order(const QString& metric) {
     const std::string name = metric.toStdString();
     if (name.starts_with(kPassPrefix)) return {-2, metric.mid(kPassPrefix.size()).toInt()};
+    // The plots by tool come first, and fill one row.
+    for (int place = 0; const char* kind : {"calls", "failures", "seconds"}) {
+        ++place;
+        if (metric.startsWith("tools/") && metric.section('/', 1, 1) == kind) return {-3, place};
+    }
     const auto found = std::ranges::find(metrics(), name, &Metric::name);
     return {found != metrics().end() ? found - metrics().begin() : -1, 0};
 }
@@ -170,7 +177,7 @@ QLayout* CurvesPage::make_legend_row() {
 
 void CurvesPage::show_step(int step, const QString& metric) {
     const QString base_metric = QString::fromStdString(parse_metric_name(metric.toStdString()).measure);
-    if (run_.history().names().contains(base_metric) && !cards_.contains(base_metric)) add_card(base_metric);
+    if (view_->metrics().contains(base_metric) && !cards_.contains(base_metric)) add_card(base_metric);
     view_->refresh();
     view_->axis().pin(step);
     if (!arranged_.contains(base_metric)) return;

@@ -46,11 +46,17 @@ LineStyle eval_set_style(qsizetype index, bool grey) {
     return {color, marker, marker};
 }
 
+LineStyle tool_style(qsizetype index) {
+    constexpr std::array palette = {5, 4, 2, 1, 6, 3};
+    return shaped_style(line_color(palette.at(index % palette.size())), (1 + index) % kValueShapes);
+}
+
 LineStyle line_style(const app::Line& line, const app::CurveView& view) {
     using Kind = app::Line::Kind;
     const Colors& c = colors();
     if (line.kind == Kind::OtherRun) return run_style(static_cast<int>(line.style_index));
     if (line.kind == Kind::SplitValue) return nth_style(line.style_index);
+    if (line.kind == Kind::Tool) return tool_style(line.style_index);
     if (line.kind == Kind::Set) return eval_set_style(line.style_index, view.has_coloured_lines());
     if (view.is_overlaid()) return run_style(std::nullopt);
     // In a split, the curve over all samples is grey, so that it is not mistaken for one value's curve.

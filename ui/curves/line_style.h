@@ -25,6 +25,8 @@ LineStyle nth_style(qsizetype index);
 LineStyle run_style(std::optional<int> index);
 // The style of a named eval set. Grey where colour tells other lines apart.
 LineStyle eval_set_style(qsizetype index, bool grey);
+// The first tools differ in colour from the first eval sets and split values.
+LineStyle tool_style(qsizetype index);
 LineStyle line_style(const app::Line& line, const app::CurveView& view);
 // Staggers the markers of different lines, for draw_markers().
 double marker_shift(qsizetype style_index);

@@ -5,7 +5,7 @@
 #include "app/run/attached_run.h"
 #include "app/widgets/formatting.h"
 #include "schema/records/metrics.h"
-#include "ui/curves/eval_set_legend.h"
+#include "ui/curves/line_legend.h"
 #include "ui/curves/metric_canvas.h"
 #include "ui/curves/split_legend.h"
 #include "ui/widgets/basics.h"
@@ -14,7 +14,12 @@
 namespace reins::ui {
 namespace {
 
+constexpr int kSmallCardHeight = 200;
+
 Caption metric_caption(const QString& metric) {
+    // Only each tool has this metric.
+    if (metric == "tools/seconds")
+        return {"Call time", "s", "tools/seconds/NAME (s)\nThe mean time of one call to each tool."};
     const std::string name = metric.toStdString();
     const Metric info = describe_metric(name).value_or(
         Metric{.name = name, .label = name, .meaning = "Not a built-in metric. It is shown as recorded."});
@@ -35,13 +40,13 @@ bool is_reward_field(const QString& metric) {
 }
 
 MetricCard::MetricCard(const QString& metric, Size size, app::CurveView& view)
-    : PlotCard(metric, metric_caption(metric), size == Size::Large ? 280 : 200, view,
+    : PlotCard(metric, metric_caption(metric), size == Size::Large ? 280 : kSmallCardHeight, view,
                new MetricCanvas(metric, view)),
       metric_(metric),
       value_(make_label({}, size == Size::Large ? "title" : "strong")),
       step_(make_label({}, "note")),
       eval_(new StateBadge),
-      sets_(new EvalSetLegend) {
+      sets_(new LineLegend) {
     eval_->setFont(scaled_font(0.92));
     eval_->setToolTip("The latest eval value up to the cursor");
     eval_->setObjectName("eval of " + metric);
@@ -64,6 +69,12 @@ MetricCard::MetricCard(const QString& metric, Size size, app::CurveView& view)
     add_over_plot(sets);
     sets->addWidget(sets_);
     sets_->setObjectName("sets of " + metric);
+    if (metric.startsWith("tools/")) {
+        QHBoxLayout* tools = make_row();
+        add_over_plot(tools);
+        tools->addWidget(tools_ = new LineLegend);
+        tools_->setObjectName("tools of " + metric);
+    }
     add_actions();
     connect(&view.axis(), &app::StepAxis::cursor_changed, this, &MetricCard::show_values);
     connect(&view, &app::CurveView::changed, this, &MetricCard::show_values);
@@ -164,7 +175,10 @@ void MetricCard::show_values() {
     const app::Series& evals = history.eval_series(metric_);
     eval_->set_badge(eval_badge(view_, "eval " + app::format_value_at(evals, step)));
     eval_->setVisible(evals.index_at(step).has_value());
-    sets_->show_step(history, metric_, step, view_.has_coloured_lines());
+    sets_->show_sets(view_, metric_);
+    if (tools_ == nullptr) return;
+    tools_->show_tools(view_, metric_);
+    setFixedHeight(kSmallCardHeight + tools_->height());
 }
 
 }  // namespace reins::ui

@@ -8,7 +8,7 @@ namespace reins::ui {
 
 class StateBadge;
 class MetricCanvas;
-class EvalSetLegend;
+class LineLegend;
 
 // "reward/<name>/<field>"
 bool is_reward_field(const QString& metric);
@@ -45,7 +45,8 @@ private:
     QLabel* value_;
     QLabel* step_;
     StateBadge* eval_;
-    EvalSetLegend* sets_;
+    LineLegend* sets_;
+    LineLegend* tools_ = nullptr;  // only on the plots of tools
 };
 
 }  // namespace reins::ui

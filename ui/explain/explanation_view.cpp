@@ -12,9 +12,10 @@
 #include "app/explain/step_explainer.h"
 #include "app/widgets/cell_table.h"
 #include "app/widgets/formatting.h"
+#include "schema/records/transcript.h"
+#include "ui/conversation/conversation_text.h"
 #include "ui/theme/theme.h"
 #include "ui/tokens/token_bar.h"
-#include "ui/tokens/token_text.h"
 #include "ui/widgets/basics.h"
 
 namespace reins::ui {
@@ -87,6 +88,18 @@ QString summarize_explanation(const Explanation& explanation) {
     return text;
 }
 
+constexpr size_t kCallBytesInCell = 80;
+
+std::vector<Turn> turns_of(const ExplainedSample& sample) {
+    if (!sample.turns) return {};
+    try {
+        return turns_from_record(
+            {{"turns", *sample.turns}, {"turn_stats", sample.turn_stats.value_or(Json())}});
+    } catch (const Json::exception&) {
+        return {};
+    }
+}
+
 app::TokenStats changes_of(const ExplainedSample& sample) {
     if (sample.token_changes.empty() || sample.token_changes.size() != sample.token_texts.size()) {
         return {.missing_reason = sample.score_change ? "A reward model gives one score to the whole text."
@@ -106,7 +119,7 @@ ExplanationView::ExplanationView()
       tables_(new QStackedWidget),
       caption_(make_label({}, "strong")),
       prompt_(new LongText("Explained prompt")),
-      response_(new TokenText("Explained response")),
+      response_(new ConversationText("Explained response")),
       token_bar_(new TokenBar),
       fork_(make_button({})) {
     summary_->setObjectName("explanation summary");
@@ -128,7 +141,7 @@ QString ExplanationView::sample_cell(int row, int column) const {
         case 0:
             return sample.in_first_update ? app::format_share(sample.gradient_share) : "later";
         case 1:
-            return app::qt(sample.response);
+            return app::qt(sample.turns ? transcript(turns_of(sample), kCallBytesInCell) : sample.response);
         case 2:
             return app::format_fixed_number(sample.reward);
         case 3:
@@ -282,7 +295,8 @@ void ExplanationView::show_selection() {
     caption_->setText(current != nullptr ? QString("%1 · row %2").arg(app::qt(sample.id)).arg(sample.row)
                                          : "");
     prompt_->set_prompt(app::qt(sample.prompt), true);
-    response_->set_response(app::qt(sample.response), changes_of(sample));
+    response_->set_response(app::qt(sample.response), changes_of(sample),
+                            app::to_conversation(turns_of(sample), {}));
     token_bar_->set_texts({response_});
 }
 

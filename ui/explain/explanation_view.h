@@ -14,9 +14,9 @@ class QTableView;
 
 namespace reins::ui {
 
+class ConversationText;
 class LongText;
 class TokenBar;
-class TokenText;
 
 class ExplanationView : public QWidget {
     Q_OBJECT
@@ -49,7 +49,7 @@ private:
     QStackedWidget* tables_;
     QLabel* caption_;
     LongText* prompt_;
-    TokenText* response_;
+    ConversationText* response_;
     TokenBar* token_bar_;
     QPushButton* fork_;
 };

@@ -260,8 +260,8 @@ void BlindWindow::show_state() {
         const Json& prompt = pair.prompt_fields.at("prompt");
         notice_->show_content();
         prompt_->set_prompt(format_prompt(prompt), prompt.is_array());
-        panes_[0]->show_response({}, app::qt(pair.left.response));
-        panes_[1]->show_response({}, app::qt(pair.right.response));
+        panes_[0]->show_response({}, app::qt(pair.left.response), {}, pair.left.conversation);
+        panes_[1]->show_response({}, app::qt(pair.right.response), {}, pair.right.conversation);
     } else if (state == State::Loading) {
         notice_->show_notice("Looking for a pair…", "A large run is indexed first.");
     } else {

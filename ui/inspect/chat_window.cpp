@@ -22,11 +22,36 @@
 #include "ui/widgets/elided_label.h"
 #include "ui/widgets/growing_text.h"
 #include "ui/widgets/notice_stack.h"
+#include "ui/window/trust_dialog.h"
 
 namespace reins::ui {
+namespace {
+
+QString describe_trial(const app::TrialResponse& generated) {
+    QStringList parts;
+    if (const app::SharedConversation& episode = generated.conversation) {
+        parts << app::counted(episode->sampled_tokens(), "token") + ", " +
+                     app::counted(episode->call_count(), "call");
+    } else {
+        parts << app::counted(generated.tokens.size(), "token") + ", " +
+                     app::format_finish_reason(generated.finish);
+    }
+    if (generated.environment_reward) parts << "reward " + app::format_number(generated.environment_reward);
+    return (parts << "KL " + app::format_number(generated.kl)).join(" · ");
+}
+
+}  // namespace
 
 void ChatWindow::open(app::AttachedRun& run, QWidget* owner, const app::SharedSample& start,
                       std::optional<int> step) {
+    const auto show = [&run, owner, start, step] { open_trusted(run, owner, start, step); };
+    // Chatting runs the environment's code, but no reward's.
+    if (app::json_at(app::parse_document(run.config_text()), "environment").empty()) return show();
+    with_trust(owner, run, show);
+}
+
+void ChatWindow::open_trusted(app::AttachedRun& run, QWidget* owner, const app::SharedSample& start,
+                              std::optional<int> step) {
     auto* window = new ChatWindow(run, owner, step);
     if (start && start->sample.origin == app::Origin::Generated) {
         window->load_row((start->sample.pass != 0 && start->counterpart ? start->counterpart : start)->row);
@@ -90,7 +115,9 @@ ChatWindow::ChatWindow(app::AttachedRun& run, QWidget* owner, std::optional<int>
         // The message stays in its box until it has been answered, so that a failure does not lose it.
         if (pending_.size() > turns_.size() && prompt_->text() == pending_.back().message) prompt_->clear();
         turns_ = pending_;
-        turns_.back().response = result.passes[0].front().response;
+        const app::TrialResponse& answer = result.passes[0].front();
+        turns_.back().response =
+            answer.conversation ? answer.conversation->turns.back().content : answer.response;
         show_result(result);
         show_state();
     });
@@ -159,7 +186,9 @@ QLayout* ChatWindow::make_composer() {
 QWidget* ChatWindow::make_content() {
     columns_->setObjectName("chat columns");
     columns_->setAccessibleName("The row's other columns");
-    columns_->setPlaceholderText(R"(Columns for the template, as in {"topic": "films"})");
+    const bool has_environment = !app::json_at(config_, "environment").empty();
+    columns_->setPlaceholderText(QString(R"(Columns for the %1, as in {"topic": "films"})")
+                                     .arg(has_environment ? "environment" : "template"));
     transcript_area_->setObjectName("transcript");
     transcript_area_->setAccessibleName("Conversation");
     QScrollBar* scroll_bar = transcript_area_->verticalScrollBar();
@@ -188,13 +217,13 @@ QWidget* ChatWindow::make_content() {
     outer->addLayout(make_settings());
     outer->addWidget(columns_);
     outer->addLayout(texts, 1);
-    outer->addLayout(responses, 1);
+    outer->addLayout(responses, has_environment ? 3 : 1);
     outer->addWidget(bar_);
     outer->addWidget(banner_);
     outer->addLayout(make_composer());
     columns_->setVisible(!app::string_at(config_, "data.template").isEmpty() ||
                          !app::json_at(config_, "data.draw").empty() ||
-                         !app::json_at(config_, "generation.second_pass").empty());
+                         !app::json_at(config_, "generation.second_pass").empty() || has_environment);
     device_->setVisible(app::string_at(config_, "devices.type") == "cuda");
     return content;
 }
@@ -306,10 +335,8 @@ void ChatWindow::show_result(const app::TrialResult& result) {
         }
         const app::TrialResponse& generated = passes.at(i / 2);
         if (i == 0) rendered_prompt_->set_prompt(generated.prompt, true);
-        pane.show_response(app::counted(generated.tokens.size(), "token") + ", " +
-                               app::format_finish_reason(generated.finish) + " · KL " +
-                               app::format_number(generated.kl),
-                           generated.response, generated.tokens);
+        pane.show_response(describe_trial(generated), generated.response, generated.tokens,
+                           generated.conversation);
         texts << pane.text;
     }
     bar_->set_texts(texts);

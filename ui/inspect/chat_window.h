@@ -34,6 +34,8 @@ protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
+    static void open_trusted(app::AttachedRun& run, QWidget* owner, const app::SharedSample& start,
+                             std::optional<int> step);
     ChatWindow(app::AttachedRun& run, QWidget* owner, std::optional<int> step);
     QLayout* make_settings();
     QLayout* make_composer();

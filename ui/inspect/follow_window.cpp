@@ -220,7 +220,7 @@ void FollowWindow::show_response(size_t side) {
         pane.title->setText(QString("%1 at step %2").arg(run_name(side), QString::number(sample.step)));
         pane.show_response(
             "reward " + app::format_number(sample.reward) + " · KL " + app::format_number(sample.kl),
-            sample.response, full->tokens);
+            sample.response, full->tokens, sample.conversation);
         recolor();
     };
     app::request_full_sample(side == 0 ? run_.sample_service() : *other_, request_context_.at(side).get(),

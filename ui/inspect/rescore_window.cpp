@@ -13,9 +13,9 @@
 #include "app/widgets/cell_table.h"
 #include "app/widgets/formatting.h"
 #include "schema/hosts/host_paths.h"
+#include "ui/conversation/conversation_text.h"
 #include "ui/inspect/reward_form.h"
 #include "ui/inspect/step_chart.h"
-#include "ui/tokens/long_text.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/combo_box.h"
@@ -89,7 +89,7 @@ RescoreWindow::RescoreWindow(app::AttachedRun& run, QWidget* owner)
           [this](int row, int column) { return change_cell(row, column); }, this)),
       change_view_(make_cell_view("Greatest changes", change_rows_, {0, 64, 80, 80, 84})),
       prompt_(new LongText("Rescored prompt")),
-      response_(new LongText("Rescored response")),
+      response_(new ConversationText("Rescored response")),
       results_(new NoticeStack(make_results())) {
     QVBoxLayout* right = make_column(nullptr, {}, 10);
     right->addLayout(make_controls());
@@ -219,7 +219,7 @@ void RescoreWindow::show_changes() {
 void RescoreWindow::show_texts(const QModelIndex& row) {
     const auto show = [this](const app::Sample& sample, const QString& placeholder) {
         prompt_->set_prompt(sample.prompt, !sample.user_message.isEmpty());
-        response_->set_text(sample.response);
+        response_->set_response(sample.response, {}, sample.conversation);
         response_->setPlaceholderText(placeholder);
     };
     request_context_ = std::make_unique<QObject>();

@@ -19,6 +19,7 @@ class ConfigDraft;
 namespace reins::ui {
 
 class Banner;
+class ConversationText;
 class LongText;
 class NoticeStack;
 class RewardForm;
@@ -57,7 +58,7 @@ private:
     app::CellTable* change_rows_;
     QTableView* change_view_;
     LongText* prompt_;
-    LongText* response_;
+    ConversationText* response_;
     NoticeStack* results_;
 };
 

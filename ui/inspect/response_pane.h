@@ -3,7 +3,7 @@
 
 #include <QWidget>
 
-#include "ui/tokens/token_text.h"
+#include "ui/conversation/conversation_text.h"
 #include "ui/widgets/basics.h"
 
 namespace reins::ui {
@@ -11,7 +11,7 @@ namespace reins::ui {
 class ResponsePane : public QWidget {
 public:
     explicit ResponsePane(const QString& name)
-        : title(make_label({}, "strong")), note(make_label({}, "muted")), text(new TokenText(name)) {
+        : title(make_label({}, "strong")), note(make_label({}, "muted")), text(new ConversationText(name)) {
         title->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
         setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
         QHBoxLayout* heading = make_row(nullptr, {0, 0, 2, 0});
@@ -29,16 +29,16 @@ public:
         text->setPlaceholderText(reason);
     }
 
-    void show_response(const QString& note_text, const QString& response,
-                       const app::TokenStats& tokens = {}) const {
+    void show_response(const QString& note_text, const QString& response, const app::TokenStats& tokens = {},
+                       const app::SharedConversation& conversation = {}) const {
         note->setText(note_text);
-        text->set_response(response, tokens);
+        text->set_response(response, tokens, conversation);
         text->setPlaceholderText("The response is empty.");
     }
 
     QLabel* const title;
     QLabel* const note;
-    TokenText* const text;
+    ConversationText* const text;
 };
 
 }  // namespace reins::ui

@@ -3,6 +3,7 @@
 #include <QPainter>
 #include <algorithm>
 
+#include "app/widgets/formatting.h"
 #include "ui/curves/value_style.h"
 #include "ui/theme/theme.h"
 
@@ -10,14 +11,22 @@ namespace reins::ui {
 namespace {
 
 QColor phase_color(const QString& phase) {
-    for (const auto& [name, color_index] :
-         {std::pair{"generate", 0}, {"update", 1}, {"reward", 2}, {"reference", 3}, {"evaluate", 5}}) {
+    for (const auto& [name, color_index] : {std::pair{"generate", 0},
+                                            {"update", 1},
+                                            {"reward", 2},
+                                            {"reference", 3},
+                                            {"tools", 4},
+                                            {"evaluate", 5}}) {
         if (phase == name) return blend(value_color(color_index), colors().surface, 0.5);
     }
     return blend(colors().muted, colors().surface, phase == "checkpoint" ? 0.55 : 0.3);
 }
 
 }  // namespace
+
+QString phase_name(const std::string& phase, const std::string& tool) {
+    return app::one_line(app::qt(phase == "tools" && !tool.empty() ? "tools: " + tool : phase).left(48));
+}
 
 void paint_waiting(QPainter& painter, const QRectF& box) {
     painter.fillRect(box, colors().surface);
@@ -33,15 +42,18 @@ void paint_waiting(QPainter& painter, const QRectF& box) {
     painter.restore();
 }
 
-void paint_phase(QPainter& painter, const QRectF& box, const QString& phase, double waiting) {
+void paint_phase(QPainter& painter, const QRectF& box, const QString& phase, double waiting,
+                 const QString& full_name) {
     const QRectF working = box.adjusted(0, 0, -box.width() * std::clamp(waiting, 0.0, 1.0), 0);
     painter.fillRect(box, phase_color(phase));
     if (box.width() - working.width() >= 1) paint_waiting(painter, box.adjusted(working.width(), 0, 0, 0));
     const QFontMetrics metrics = painter.fontMetrics();
     if (box.height() < metrics.height() || working.width() < 9) return;
     // "reward" and "reference" have the same initial, so reference uses F.
-    for (const QString& label : {phase, phase == "reference" ? QString("F") : phase.left(1).toUpper()}) {
-        if (metrics.horizontalAdvance(label) + 2 * label.size() > working.width()) continue;
+    for (const QString& label :
+         {full_name, phase, phase == "reference" ? QString("F") : phase.left(1).toUpper()}) {
+        if (label.isEmpty() || metrics.horizontalAdvance(label) + 2 * label.size() > working.width())
+            continue;
         painter.setPen(colors().text);
         return painter.drawText(working, Qt::AlignCenter, label);
     }

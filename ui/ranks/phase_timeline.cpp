@@ -70,8 +70,8 @@ void PhaseTimeline::set_hover(std::optional<Position> position) {
     if (const PhaseSpan* span = hovered_span()) {
         text = QString("Rank %1 · %2 at %3 · %4, of which it waited %5")
                    .arg(position->rank)
-                   .arg(app::qt(span->phase), clock_time(span->start), app::format_seconds(span->seconds),
-                        app::format_seconds(span->waited));
+                   .arg(phase_name(span->phase, span->tool), clock_time(span->start),
+                        app::format_seconds(span->seconds), app::format_seconds(span->waited));
     } else if (position) {
         text = QString("Rank %1 · no phase reported").arg(position->rank);
     }
@@ -145,7 +145,7 @@ void PhaseTimeline::paint_row(QPainter& painter, int rank) const {
         const double waiting = span.waited > 0 ? (x_of(stop) - x_of(stop - span.waited)) / (right - left) : 0;
         paint_phase(painter,
                     QRectF(left, lane.top(), right - left - (right - left > 4 ? 1 : 0), lane.height()),
-                    app::qt(span.phase), waiting);
+                    app::qt(span.phase), waiting, phase_name(span.phase, span.tool));
     }
 
     const bool is_full = row.height >= painter.fontMetrics().height();

@@ -96,6 +96,8 @@ void RankCard::show_rank(const RankStatus& rank) {
         collective_->set_text(in + "collective ", app::qt(heartbeat.collective));
     } else if (!heartbeat.reward.empty() && heartbeat.phase != "ended") {
         collective_->set_text(in + "the reward ", app::qt(heartbeat.reward));
+    } else if (!heartbeat.tool.empty() && heartbeat.phase == "tools") {
+        collective_->set_text(in + "the tool ", app::qt(heartbeat.tool));
     } else {
         collective_->set_text(app::counted(heartbeat.collectives_completed, "collective") + " completed");
     }

@@ -6,8 +6,8 @@
 #include <QTableView>
 #include <algorithm>
 
+#include "ui/conversation/conversation_text.h"
 #include "ui/theme/theme.h"
-#include "ui/tokens/long_text.h"
 #include "ui/widgets/basics.h"
 
 namespace reins::ui {
@@ -45,6 +45,7 @@ void GroupView::show_group(const app::GroupTable& group) {
     }
     cells_.setVerticalHeaderLabels(titles << "Response");
     responses_ = group.responses;
+    conversations_ = group.conversations;
     fit_sections();
     table_->horizontalScrollBar()->setValue(0);
 }
@@ -77,9 +78,9 @@ void GroupView::show_visible_responses() {
     for (int column = left / width; column < end; ++column) {
         const QModelIndex cell = cells_.index(cells_.rowCount() - 1, column);
         if (table_->indexWidget(cell) != nullptr) continue;
-        auto* text = new LongText(QString("Response %1").arg(column + 1));
+        auto* text = new ConversationText(QString("Response %1").arg(column + 1));
         text->setPlaceholderText("The response is empty.");
-        text->set_text(responses_[column]);
+        text->set_response(responses_[column], {}, conversations_.at(column));
         table_->setIndexWidget(cell, text);
     }
 }

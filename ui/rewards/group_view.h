@@ -26,6 +26,7 @@ private:
     QStandardItemModel cells_;
     QTableView* table_;
     QStringList responses_;
+    std::vector<app::SharedConversation> conversations_;
 };
 
 }  // namespace reins::ui

@@ -15,7 +15,7 @@ namespace reins::ui {
 namespace {
 
 constexpr int kFilterFieldWidth = 200;
-constexpr int kFilterPanelHeight = 480;
+constexpr int kFilterPanelHeight = 520;
 
 }  // namespace
 
@@ -35,6 +35,7 @@ FilterPanel::FilterPanel(app::SampleFilter filter, const index::SampleFacts& run
     add_range("Row", &app::SampleFilter::row, false);
     add_finish(run.finishes);
     form_->addRow(make_label("Ranges: 10..20, >= 0.5 or <= 0. Length is in tokens.", "note"));
+    if (run.has_episodes) add_episode_filters(run);
     if (std::ranges::any_of(run.columns, &index::ColumnFacts::is_scalar))
         form_->addRow(make_label("Data columns", "strong"));
     for (const index::ColumnFacts& column : run.columns) {
@@ -87,21 +88,42 @@ void FilterPanel::add_reward(const QString& name) {
     form_->addRow(label, field);
 }
 
-void FilterPanel::add_finish(const std::vector<std::string>& finishes) {
+void FilterPanel::add_choice(const QString& label, const QString& noun, QString app::SampleFilter::*value,
+                             const Choices& choices) {
     auto* choice = new ComboBox;
-    choice->setObjectName("finish filter");
-    choice->setAccessibleName("Filter by finish reason");
-    choice->addItem("Any reason", QString());
-    for (const std::string& reason : finishes) {
-        const QString finish = app::qt(reason);
-        if (!finish.isEmpty()) choice->addItem(app::one_line(app::format_finish_reason(finish)), finish);
-    }
-    choice->setCurrentIndex(std::max(0, choice->findData(filter_.finish)));
-    connect(choice, &QComboBox::activated, this, [this, choice] {
-        filter_.finish = choice->currentData().toString();
+    choice->setObjectName(label.toLower() + " filter");
+    choice->setAccessibleName("Filter by " + noun);
+    choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    for (const auto& [text, chosen] : choices) choice->addItem(app::one_line(text), chosen);
+    choice->setCurrentIndex(std::max(0, choice->findData(filter_.*value)));
+    connect(choice, &QComboBox::activated, this, [this, choice, value] {
+        filter_.*value = choice->currentData().toString();
         emit edited(filter_);
     });
-    form_->addRow(make_label("Finish"), choice);
+    form_->addRow(make_label(label), choice);
+}
+
+void FilterPanel::add_finish(const std::vector<std::string>& finishes) {
+    Choices choices{{"Any reason", ""}};
+    for (const std::string& reason : finishes) {
+        const QString finish = app::qt(reason);
+        if (!finish.isEmpty()) choices.emplace_back(app::format_finish_reason(finish), finish);
+    }
+    add_choice("Finish", "finish reason", &app::SampleFilter::finish, choices);
+}
+
+void FilterPanel::add_episode_filters(const index::SampleFacts& run) {
+    form_->addRow(make_label("Episodes", "strong"));
+    add_range("Turns", &app::SampleFilter::turns, false);
+    add_range("Calls", &app::SampleFilter::calls, false);
+    Choices tools{{"Any tool, or none", ""}};
+    for (const std::string& tool : run.tools) tools.emplace_back(app::qt(tool), app::qt(tool));
+    std::sort(tools.begin() + 1, tools.end());
+    if (!run.tools.empty()) add_choice("Tool", "tool", &app::SampleFilter::tool, tools);
+    Choices failures{{"With or without", ""}, {"No failure", "none"}, {"Any failure", "any"}};
+    for (const std::string& failure : run.failures)
+        failures.emplace_back(app::format_failure(app::qt(failure)), app::qt(failure));
+    add_choice("Failure", "failure", &app::SampleFilter::failure, failures);
 }
 
 // Uses a combo box if the column has few values, otherwise a line edit.

@@ -1,5 +1,5 @@
-// The pop-up for the filters that do not fit in the search bar: rewards, length, rank, finish reason and data
-// columns.
+// The pop-up for the filters that do not fit in the search bar: rewards, length, rank, finish reason, tools
+// and data columns.
 #pragma once
 
 #include <QFrame>
@@ -29,7 +29,12 @@ protected:
 private:
     void add_range(const QString& label, app::Bounds app::SampleFilter::*bounds, bool is_signed);
     void add_reward(const QString& name);
+    // Each choice is a text and the filter's value. The first should be the empty value.
+    using Choices = QList<std::pair<QString, QString>>;
+    void add_choice(const QString& label, const QString& noun, QString app::SampleFilter::*value,
+                    const Choices& choices);
     void add_finish(const std::vector<std::string>& finishes);
+    void add_episode_filters(const index::SampleFacts& run);
     void add_column(const index::ColumnFacts& column);
 
     app::SampleFilter filter_;

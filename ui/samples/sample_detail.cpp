@@ -6,13 +6,13 @@
 #include "app/run/attached_run.h"
 #include "app/samples/sample_service.h"
 #include "app/widgets/formatting.h"
+#include "ui/conversation/conversation_text.h"
 #include "ui/inspect/chat_window.h"
 #include "ui/inspect/follow_window.h"
 #include "ui/rewards/group_window.h"
 #include "ui/samples/pair_texts.h"
 #include "ui/samples/sample_side_panel.h"
 #include "ui/tokens/token_bar.h"
-#include "ui/tokens/token_text.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/state_badge.h"
 #include "ui/widgets/tab_order.h"
@@ -85,7 +85,7 @@ SampleDetail::PassWidgets SampleDetail::make_pass(int pass) {
                             .scored = make_badge("scored"),
                             .trained = make_badge("trained"),
                             .prompt = new LongText(pass == 0 ? "Prompt" : "Second prompt"),
-                            .response = new TokenText(pass == 0 ? "Response" : "Second response")};
+                            .response = new ConversationText(pass == 0 ? "Response" : "Second response")};
     parts.title->setFixedHeight(kPassHeading);
     QHBoxLayout* left = make_row(nullptr, {}, 4);
     left->addWidget(parts.title);
@@ -168,6 +168,9 @@ void SampleDetail::show_full(const app::SharedSample& full, const QString& place
     }
     passes_.at(own).response->setPlaceholderText(full ? "The response is empty." : placeholder);
     bar_->set_texts(texts);
+    if (const app::SampleFilter& filter = run_.samples().filter();
+        filter.field != app::SearchField::Prompt && filter.field != app::SearchField::Columns)
+        passes_.at(own).response->reveal(filter.text);
 }
 
 void SampleDetail::show_pass(const PassWidgets& pass, const app::FullSample* record, bool has_two_passes) {
@@ -177,9 +180,11 @@ void SampleDetail::show_pass(const PassWidgets& pass, const app::FullSample* rec
     pass.title->setText(!has_two_passes           ? "Prompt"
                         : &pass == passes_.data() ? "First prompt"
                                                   : "Second prompt");
-    pass.response_title->setText(sample.origin == app::Origin::Example ? "Target text" : "Response");
+    pass.response_title->setText(sample.origin == app::Origin::Example ? "Target text"
+                                 : sample.conversation                 ? "Episode"
+                                                                       : "Response");
     pass.prompt->set_prompt(sample.prompt, !sample.user_message.isEmpty());
-    pass.response->set_response(sample.response, full.tokens);
+    pass.response->set_response(sample.response, full.tokens, sample.conversation);
     pass.response->setPlaceholderText("The response is empty.");
     pass.selected->setVisible(has_two_passes && record == shown_.get());
     pass.scored->setVisible(has_two_passes && record != nullptr);

@@ -18,12 +18,12 @@ class AttachedRun;
 
 namespace reins::ui {
 
+class ConversationText;
 class LongText;
 class StateBadge;
 class PairTexts;
 class SampleSidePanel;
 class TokenBar;
-class TokenText;
 
 class SampleDetail : public QWidget {
     Q_OBJECT
@@ -45,7 +45,7 @@ private:
         StateBadge* scored;
         StateBadge* trained;
         LongText* prompt;
-        TokenText* response;
+        ConversationText* response;
     };
 
     PassWidgets make_pass(int pass);

@@ -1,5 +1,7 @@
 #include "ui/samples/sample_info_view.h"
 
+#include <map>
+
 #include "app/samples/sample_table.h"
 #include "app/tokens/display_text.h"
 #include "app/widgets/formatting.h"
@@ -62,6 +64,7 @@ void SampleInfoView::write() {
         add("Advantage", app::format_number(sample.advantage));
         add("Length", (sample.length ? app::counted(*sample.length, "token") : "not recorded") + ", " +
                           app::format_finish_reason(sample));
+        if (sample.conversation) add_episode(*sample.conversation);
     } else {
         if (sample.kl) add("KL, nats", app::format_number(sample.kl));
         add("Length", sample.length ? app::counted(*sample.length, "token") : "not recorded");
@@ -76,6 +79,24 @@ void SampleInfoView::write() {
         add(column.name, column.text);
     }
     moveCursor(QTextCursor::Start);
+}
+
+void SampleInfoView::add_episode(const app::Conversation& conversation) {
+    std::map<QString, std::pair<int, double>> by_tool;
+    for (const app::ConversationTurn& turn : conversation.turns) {
+        for (const app::ConversationCall& call : turn.calls) {
+            if (call.name.isEmpty()) continue;
+            ++by_tool[call.name].first;
+            by_tool[call.name].second += call.seconds;
+        }
+    }
+    add("Turns", QString::number(conversation.turns.size()));
+    if (!by_tool.empty()) add("Calls", QString::number(conversation.call_count()));
+    for (const auto& [name, total] : by_tool)
+        add(app::one_line(name),
+            app::counted(total.first, "call") +
+                (total.second > 0 ? ", " + app::format_call_seconds(total.second) : ""),
+            RowStyle::Field);
 }
 
 // A short value is right-aligned beside its name, and a long one goes below it.

@@ -21,6 +21,7 @@ private:
     enum class RowStyle { Heading, Total, Value, Field };
 
     void write();
+    void add_episode(const app::Conversation& conversation);
     void add(const QString& name, const QString& value, RowStyle style = RowStyle::Value);
 
     std::optional<app::Sample> sample_;

@@ -108,6 +108,8 @@ void SampleTableView::set_up_header() {
                                          {SampleTable::Reward, 10},
                                          {SampleTable::Kl, 8},
                                          {SampleTable::Length, 9},
+                                         {SampleTable::Turns, 8},
+                                         {SampleTable::Calls, 7},
                                          {SampleTable::Prompt, 24},
                                          {SampleTable::Finish, 11},
                                          {SampleTable::Rank, 8}}) {

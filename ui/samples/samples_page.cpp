@@ -181,8 +181,8 @@ void SamplesPage::show_selected() {
     detail_->setVisible(sample != nullptr);
     detail_->show_sample(sample);
     update_cards();
-    // Two passes or a pair need more space. Resize only once, so as not to override the user.
-    if (sample != nullptr && (sample->other_pass || sample->is_in_pair()) &&
+    // Two passes, a pair or an episode need more space. Resize only once, so as not to override the user.
+    if (sample != nullptr && (sample->other_pass || sample->is_in_pair() || sample->turn_count > 0) &&
         !std::exchange(enlarged_detail_, true))
         splitter_->setSizes({3300, 6700});
 }

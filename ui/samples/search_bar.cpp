@@ -45,7 +45,7 @@ SearchBar::SearchBar(const app::SampleService& service)
     step_->setFixedWidth(96);
     set_up_split();
     more_->setObjectName("more filters");
-    more_->setToolTip("Rewards, length, rank, finish reason and data columns");
+    more_->setToolTip("Rewards, length, rank, finish reason, tools and data columns");
     clear_->setObjectName("clear filters");
     clear_->setToolTip("Clear the search and every filter");
     chips_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
@@ -108,8 +108,13 @@ QMenu* SearchBar::make_scope_menu() {
     add_group(&app::SampleFilter::match,
               {"&Text, also inside a word", "&Phrase of whole words", "All these &words, in any order"});
     menu->addSeparator();
-    add_group(&app::SampleFilter::field,
-              {"In &all fields", "In &responses", "In pr&ompts", "In data &columns"});
+    add_group(&app::SampleFilter::field, {"In &all fields", "In &responses", "In pr&ompts",
+                                          "In data &columns", "In too&l calls", "In tools' r&esults"});
+    const auto offer_episode_scopes = [this, scopes = menu->actions().last(2)] {
+        for (QAction* scope : scopes) scope->setVisible(service_.summary().has_episodes);
+    };
+    connect(&service_, &app::SampleService::summary_changed, this, offer_episode_scopes);
+    offer_episode_scopes();
     return menu;
 }
 
@@ -165,7 +170,7 @@ void SearchBar::add_widget(QWidget* widget) {
 
 void SearchBar::show_filter() {
     constexpr std::array matches = {"In", "Phrase in", "Words in"};
-    constexpr std::array scopes = {" all fields", " responses", " prompts", " columns"};
+    constexpr std::array scopes = {" all fields", " responses", " prompts", " columns", " calls", " results"};
     if (text_->text() != filter_.text) text_->setText(filter_.text);
     scope_->setText(QString(matches.at(static_cast<size_t>(filter_.match))) +
                     scopes.at(static_cast<size_t>(filter_.field)));
@@ -202,7 +207,9 @@ void SearchBar::show_chips() {
     for (const auto& range : {std::pair{"reward", &app::SampleFilter::reward},
                               {"length", &app::SampleFilter::length},
                               {"rank", &app::SampleFilter::rank},
-                              {"row", &app::SampleFilter::row}}) {
+                              {"row", &app::SampleFilter::row},
+                              {"turns", &app::SampleFilter::turns},
+                              {"calls", &app::SampleFilter::calls}}) {
         if ((filter_.*range.second).is_unbounded()) continue;
         add(range.first, app::describe_bounds(filter_.*range.second),
             [range](app::SampleFilter& filter) { filter.*range.second = {}; });
@@ -215,6 +222,11 @@ void SearchBar::show_chips() {
     if (!filter_.finish.isEmpty())
         add("finish", "= " + app::format_finish_reason(filter_.finish),
             [](app::SampleFilter& filter) { filter.finish.clear(); });
+    if (!filter_.tool.isEmpty())
+        add("tool", "= " + filter_.tool, [](app::SampleFilter& filter) { filter.tool.clear(); });
+    if (!filter_.failure.isEmpty())
+        add("failure", "= " + app::format_failure(filter_.failure),
+            [](app::SampleFilter& filter) { filter.failure.clear(); });
     for (const auto& column : filter_.columns)
         add(column.first, "= " + column.second,
             [column](app::SampleFilter& filter) { filter.columns.erase(column.first); });

@@ -5,6 +5,7 @@
 #include <QToolTip>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "app/widgets/formatting.h"
 #include "ui/theme/theme.h"
@@ -30,29 +31,40 @@ void TokenText::set_response(const QString& response, app::TokenStats stats) {
     metric_.reset();
     painted_.clear();
     current_ = -1;
-    if (stats_.size() == 0) set_text(response_);
+    if (stats_.size() == 0) show_text();
 }
 
 void TokenText::color_by(std::optional<app::TokenMetric> metric, const app::TokenScale& scale) {
     metric_ = metric && !stats_.of(*metric).empty() ? metric : std::nullopt;
     scale_ = scale;
-    painted_.clear();
-    set_pieces(metric_ ? stats_.texts : QStringList{response_});
+    show_text();
     viewport()->setMouseTracking(true);
     viewport()->update();
     set_current(metric_ ? current_ : -1);
 }
 
+void TokenText::show_text() {
+    std::vector<int> token_pieces(metric_ ? stats_.size() : 0);
+    std::iota(token_pieces.begin(), token_pieces.end(), 0);
+    set_pieces_with_tokens(metric_ ? stats_.texts : QStringList{response_}, std::move(token_pieces));
+}
+
+void TokenText::set_pieces_with_tokens(const QStringList& pieces, std::vector<int> token_pieces) {
+    painted_.clear();
+    token_pieces_ = std::move(token_pieces);
+    set_pieces(pieces);
+}
+
 int TokenText::token_at(int position) const {
-    const std::vector<int>& starts = shown().starts;
-    return std::clamp(static_cast<int>(std::ranges::upper_bound(starts, position) - starts.begin()) - 1, 0,
-                      stats_.size() - 1);
+    const auto after = std::ranges::upper_bound(token_pieces_, position, {},
+                                                [this](int piece) { return shown().starts[piece]; });
+    return std::max(0, static_cast<int>(after - token_pieces_.begin()) - 1);
 }
 
 // If one character spans several tokens, they divide its box between them.
 void TokenText::add_boxes(const Line& line, int token, std::vector<Box>& boxes) const {
-    const int from = shown().starts[token];
-    const int to = shown().starts[token + 1];
+    const int from = start_of(token);
+    const int to = end_of(token);
     int sharing = 1;
     while (token + sharing < stats_.size() && stats_.texts.at(token + sharing).isEmpty()) ++sharing;
     for (const QRectF& bounds : line.boxes(from, to)) {
@@ -74,8 +86,7 @@ std::vector<TokenText::Box> TokenText::visible_boxes() const {
     std::vector<Box> boxes;
     if (!metric_) return boxes;
     for (const Line& line : visible_lines()) {
-        for (int token = token_at(line.start); token < stats_.size() && shown().starts[token] < line.end;
-             ++token) {
+        for (int token = token_at(line.start); token < stats_.size() && start_of(token) < line.end; ++token) {
             if (!stats_.texts.at(token).isEmpty()) add_boxes(line, token, boxes);
         }
     }
@@ -141,9 +152,15 @@ void TokenText::go_to(int token) {
     if (!metric_) return;
     token = std::clamp(token, 0, stats_.size() - 1);
     QTextCursor cursor = textCursor();
-    cursor.setPosition(shown().starts[token]);
+    cursor.setPosition(start_of(token));
     setTextCursor(cursor);
     set_current(token);
+}
+
+void TokenText::step_to_token(bool forwards) {
+    if (current_ >= 0) return go_to(current_ + (forwards ? 1 : -1));
+    const int token = token_at(textCursor().position());
+    go_to(forwards && start_of(token) < textCursor().position() ? token + 1 : token);
 }
 
 void TokenText::keyPressEvent(QKeyEvent* event) {
@@ -151,9 +168,9 @@ void TokenText::keyPressEvent(QKeyEvent* event) {
         return LongText::keyPressEvent(event);
     switch (event->key()) {
         case Qt::Key_Left:
-            return go_to(current_ - 1);
+            return step_to_token(false);
         case Qt::Key_Right:
-            return go_to(current_ + 1);
+            return step_to_token(true);
         case Qt::Key_Home:
             return go_to(0);
         case Qt::Key_End:
@@ -164,7 +181,10 @@ void TokenText::keyPressEvent(QKeyEvent* event) {
         default:
             const int before = textCursor().position();
             LongText::keyPressEvent(event);
-            if (textCursor().position() != before) set_current(token_at(textCursor().position()));
+            if (const int position = textCursor().position(); position != before) {
+                const int token = token_at(position);
+                set_current(position >= start_of(token) && position <= end_of(token) ? token : -1);
+            }
     }
 }
 

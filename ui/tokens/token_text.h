@@ -37,6 +37,14 @@ signals:
     void extreme_requested();
 
 protected:
+    bool is_colored() const { return metric_.has_value(); }
+    // Shows the tokens if is_colored(), else the plain response.
+    virtual void show_text();
+    // `token_pieces` has the index of each token among `pieces`, in ascending order.
+    void set_pieces_with_tokens(const QStringList& pieces, std::vector<int> token_pieces);
+    // −1 for none.
+    void set_current(int token);
+
     bool viewportEvent(QEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
@@ -53,11 +61,15 @@ private:
     std::vector<Box> visible_boxes() const;
     void add_boxes(const Line& line, int token, std::vector<Box>& boxes) const;
     int token_at(const QPointF& point) const;
+    // The last token that starts at or before `position`, or else the first.
     int token_at(int position) const;
-    void set_current(int token);
+    int start_of(int token) const { return shown().starts[token_pieces_[token]]; }
+    int end_of(int token) const { return shown().starts[token_pieces_[token] + 1]; }
+    void step_to_token(bool forwards);
 
     QString response_;
     app::TokenStats stats_;
+    std::vector<int> token_pieces_;
     std::optional<app::TokenMetric> metric_;
     app::TokenScale scale_;
     std::vector<Box> painted_;

@@ -15,7 +15,8 @@ namespace reins::index {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnSummary, name, samples, is_listed, is_scalar, has_few_values, cells)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LineCount, count, first)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, lines, finishes, sets, rewards, columns, damaged, repaired)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, lines, finishes, sets, rewards, columns, episodes, tools,
+                                   failures, damaged, repaired)
 
 uint64_t text_key(std::string_view text) {
     return fnv1a(text);
@@ -43,6 +44,10 @@ std::string_view unpacked(std::string_view block, size_t sample) {
     std::array<uint32_t, 2> position{};
     std::memcpy(position.data(), block.data() + sizeof count + sample * sizeof position, sizeof position);
     return block.substr(sizeof count + count * sizeof position + position[0], position[1]);
+}
+
+std::string call_outcome(std::string_view tool, std::string_view failure) {
+    return fmt::format("{:016x} {}\n", text_key(tool), failure.substr(0, failure.find('\n')));
 }
 
 std::string column_block(std::string_view name) {
@@ -90,7 +95,8 @@ ColumnSummary& Summary::column(std::string_view name) {
 }
 
 void Summary::append(const Summary& later) {
-    for (const auto list : {&Summary::finishes, &Summary::sets, &Summary::rewards}) {
+    for (const auto list :
+         {&Summary::finishes, &Summary::sets, &Summary::rewards, &Summary::tools, &Summary::failures}) {
         for (const std::string& name : later.*list) intern_name(this->*list, name);
     }
     for (const ColumnSummary& more : later.columns) {
@@ -107,6 +113,7 @@ void Summary::append(const Summary& later) {
         (this->*counter).count = count;
     }
     lines += later.lines;
+    episodes += later.episodes;
 }
 
 uint16_t intern_name(std::vector<std::string>& names, std::string_view name) {

@@ -42,6 +42,9 @@ struct Entry {
     int32_t length = -1;
     int32_t rank = 0;
     int32_t group = 0;
+    int32_t episode_tokens = -1;  // with the environment's, which `length` omits
+    uint16_t turns = 0;           // the policy's; 0 unless the sample is an episode
+    uint16_t calls = 0;
     uint16_t finish = 0;  // `finish` and `set` index a Summary's lists
     uint16_t set = 0;
     SampleKind kind = SampleKind::Generated;
@@ -72,12 +75,19 @@ private:
 // A sample's string in a packed block. Empty if the block is empty.
 std::string_view unpacked(std::string_view block, size_t sample);
 
-// The names of a chunk's blocks. These four hold case-folded text.
+// The names of a chunk's blocks. These six hold case-folded text. Of an episode, the response is only
+// what the policy wrote, including its calls.
 inline constexpr const char* kResponseBlock = "response";
 inline constexpr const char* kPromptBlock = "prompt";
 inline constexpr const char* kColumnsBlock = "columns";
 inline constexpr const char* kGistBlock = "gist";
+inline constexpr const char* kCallsBlock = "calls";
+inline constexpr const char* kResultsBlock = "results";
 inline constexpr size_t kSortKeyBytes = 40;
+// Holds a call_outcome() for each call of an episode, and for each malformed call.
+inline constexpr const char* kOutcomesBlock = "outcomes";
+// One line. The policy chooses the name, so it is hashed. `failure` is empty for a call that did not fail.
+std::string call_outcome(std::string_view tool, std::string_view failure);
 // The names of blocks that hold cells. A cell is empty if the sample has no value.
 std::string column_block(std::string_view name);
 std::string reward_block(std::string_view name);
@@ -116,6 +126,9 @@ struct Summary {
     std::vector<std::string> sets = {""};
     std::vector<std::string> rewards;
     std::vector<ColumnSummary> columns;
+    int64_t episodes = 0;
+    std::vector<std::string> tools;  // without the names that the policy made up
+    std::vector<std::string> failures;
     LineCount damaged;
     LineCount repaired;
 

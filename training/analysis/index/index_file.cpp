@@ -20,8 +20,8 @@ constexpr const char* kTables = R"(
     CREATE TABLE IF NOT EXISTS chunks (number INTEGER PRIMARY KEY, begin_offset, end_offset, end_sample,
                                        lines_check, history, own_check, summary, entries);
     CREATE TABLE IF NOT EXISTS blocks (chunk, name, own_check, texts, PRIMARY KEY (chunk, name));
-    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(response, prompt, columns, content = '', detail = column,
-                                                        columnsize = 0, tokenize = 'ascii');
+    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(response, prompt, columns, calls, results, content = '',
+                                                        detail = column, columnsize = 0, tokenize = 'ascii');
     CREATE TABLE IF NOT EXISTS checked_file (one INTEGER PRIMARY KEY, inode, size, modified);
 )";
 
@@ -142,7 +142,7 @@ void IndexFile::drop_after(int64_t number) {
     }
     for (int64_t chunk = number + 1; number > 0 && chunk <= last; ++chunk) {
         std::map<std::string, std::string> blocks;
-        for (const char* name : {kResponseBlock, kPromptBlock, kColumnsBlock})
+        for (const char* name : {kResponseBlock, kPromptBlock, kColumnsBlock, kCallsBlock, kResultsBlock})
             blocks[name] = block(chunk, name);
         const std::optional<ChunkHeader> before = header(chunk - 1);
         const std::optional<ChunkHeader> current = header(chunk);
@@ -157,14 +157,19 @@ void IndexFile::drop_after(int64_t number) {
 void IndexFile::write_words(const std::map<std::string, std::string>& blocks, int64_t first, int64_t end,
                             bool removing) {
     Statement insert(database_,
-                     removing ? "INSERT INTO words (words, rowid, response, prompt, columns) "
-                                "VALUES ('delete', ?, ?, ?, ?)"
-                              : "INSERT INTO words (rowid, response, prompt, columns) VALUES (?, ?, ?, ?)");
+                     removing ? "INSERT INTO words (words, rowid, response, prompt, columns, calls, results) "
+                                "VALUES ('delete', ?, ?, ?, ?, ?, ?)"
+                              : "INSERT INTO words (rowid, response, prompt, columns, calls, results) "
+                                "VALUES (?, ?, ?, ?, ?, ?)");
     for (int64_t sample = first; sample < end; ++sample) {
         const auto words = [&](const char* name) {
-            return for_word_index(unpacked(blocks.at(name), sample - first));
+            const auto block = blocks.find(name);
+            return for_word_index(block != blocks.end() ? unpacked(block->second, sample - first) : "");
         };
-        insert.bind_all(sample, words(kResponseBlock), words(kPromptBlock), words(kColumnsBlock)).step();
+        insert
+            .bind_all(sample, words(kResponseBlock), words(kPromptBlock), words(kColumnsBlock),
+                      words(kCallsBlock), words(kResultsBlock))
+            .step();
     }
 }
 

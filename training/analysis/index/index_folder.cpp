@@ -20,7 +20,7 @@ namespace reins::index {
 namespace {
 
 // Increment this when the stored format changes. Older indexes are then unused, and eventually deleted.
-constexpr int kIndexFormat = 2;
+constexpr int kIndexFormat = 3;
 constexpr uintmax_t kMaxCacheBytes = 20'000'000'000;
 constexpr std::chrono::days kMaxUnusedTime(30);
 // Holds the host name and the run's path. A lock on it means "in use", and its mtime is the last use.

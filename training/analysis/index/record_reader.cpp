@@ -10,6 +10,8 @@
 #include "formats/checksum.h"
 #include "formats/text/utf8.h"
 #include "schema/records/records.h"
+#include "schema/records/transcript.h"
+#include "schema/replies/request_fields.h"
 
 namespace reins::index {
 namespace {
@@ -156,7 +158,56 @@ Entry entry_of(const Field& record, const FileLine& line, Summary& summary) {
     return entry;
 }
 
-void add_sample(const Field& record, const FileLine& line, Chunk& chunk,
+// Empty for a single turn, and nullopt if the turns are damaged.
+std::optional<std::vector<Turn>> recorded_turns(const Field& record) {
+    if (record["turns"].error() != simdjson::SUCCESS) return std::vector<Turn>();
+    try {
+        Json fields = Json::object();
+        for (const char* name : {"turns", "turn_stats"}) {
+            if (Element value; record[name].get(value) == simdjson::SUCCESS)
+                fields[name] = Json::parse(simdjson::minify(value));
+        }
+        return turns_from_record(fields);
+    } catch (const Json::exception&) {
+        return std::nullopt;
+    }
+}
+
+// Adds to the chunk's last entry.
+void add_episode(const std::vector<Turn>& turns, Chunk& chunk, std::map<std::string, TextPacker>& blocks) {
+    Entry& entry = chunk.entries.back();
+    std::string calls;
+    std::string results;
+    std::string outcomes;
+    const auto add_outcome = [&](const std::string& tool, const std::string& failure) {
+        outcomes += call_outcome(tool, failure);
+        if (!failure.empty()) intern_name(chunk.summary.failures, failure);
+    };
+    for (const Exchange& exchange : exchanges_of(turns)) {
+        entry.turns += entry.turns < UINT16_MAX ? 1 : 0;
+        if (!exchange.policy->failure.empty()) add_outcome("", exchange.policy->failure);
+        for (const RecordedCall& call : exchange.calls) {
+            entry.calls += !call.name.empty() && entry.calls < UINT16_MAX ? 1 : 0;
+            calls.append(call.text()).push_back('\0');
+            add_outcome(call.name, call.result != nullptr ? call.result->failure : "");
+            if (call.result == nullptr) continue;
+            results.append(turn_content(*call.result)).push_back('\0');
+            if (!call.name.empty() && call.result->failure != "unknown_tool")
+                intern_name(chunk.summary.tools, call.name);
+        }
+    }
+    for (const Turn& turn : turns)
+        entry.episode_tokens =
+            static_cast<int32_t>(std::clamp<int64_t>(turn.end, entry.episode_tokens, INT32_MAX));
+    ++chunk.summary.episodes;
+    const size_t position = chunk.entries.size() - 1;
+    blocks[kResponseBlock].set(position, folded(policy_transcript(turns)));
+    blocks[kCallsBlock].set(position, folded(calls));
+    blocks[kResultsBlock].set(position, folded(results));
+    blocks[kOutcomesBlock].set(position, outcomes);
+}
+
+void add_sample(const Field& record, const std::vector<Turn>& turns, const FileLine& line, Chunk& chunk,
                 std::map<std::string, TextPacker>& blocks) {
     const size_t position = chunk.entries.size();
     const Entry& entry = chunk.entries.emplace_back(entry_of(record, line, chunk.summary));
@@ -176,7 +227,11 @@ void add_sample(const Field& record, const FileLine& line, Chunk& chunk,
         intern_name(chunk.summary.rewards, name);
         blocks[reward_block(name)].set(position, cell_of(value));
     }
-    blocks[kResponseBlock].set(position, folded(as_string(record["response"])));
+    if (turns.empty()) {
+        blocks[kResponseBlock].set(position, folded(as_string(record["response"])));
+    } else {
+        add_episode(turns, chunk, blocks);
+    }
     blocks[kPromptBlock].set(position, folded(as_string(record["prompt"])));
     blocks[kColumnsBlock].set(position, folded(searchable));
     blocks[kGistBlock].set(position, sort_key_of(gist_of(record)));
@@ -192,12 +247,13 @@ Chunk read_chunk(const std::vector<FileLine>& lines) {
         if (line.text.find_first_not_of(" \t\r") == std::string::npos) continue;
         const bool is_invalid_utf8 = !simdjson::validate_utf8(line.text);
         const Field record = is_invalid_utf8 ? parse_line(repair_utf8(line.text)) : parse_line(line.text);
-        if (!has_sample_shape(record)) {
+        const auto turns = has_sample_shape(record) ? recorded_turns(record) : std::nullopt;
+        if (!turns) {
             chunk.summary.damaged.add(number);
             continue;
         }
         if (is_invalid_utf8) chunk.summary.repaired.add(number);
-        add_sample(record, line, chunk, blocks);
+        add_sample(record, *turns, line, chunk, blocks);
     }
     for (const auto& [name, texts] : blocks) chunk.blocks[name] = texts.packed();
     return chunk;
@@ -216,6 +272,11 @@ Json record_without_tokens(const std::string& line) {
             value.is_string() ? Json(value.get_string().value()) : Json::parse(simdjson::minify(value));
     }
     return record;
+}
+
+std::string readable_response(const Json& record, size_t max_bytes) {
+    const std::vector<Turn> turns = turns_from_record(record);
+    return turns.empty() ? string_field(record, "response").value_or("") : transcript(turns, max_bytes);
 }
 
 std::string prompt_gist(const std::string& line) {

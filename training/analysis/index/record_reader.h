@@ -15,5 +15,7 @@ std::string with_valid_utf8(std::string line);
 Json record_without_tokens(const std::string& line);
 // A chat's last user message, else the prompt.
 std::string prompt_gist(const std::string& line);
+// The response of such a record, or an episode's transcript().
+std::string readable_response(const Json& record, size_t max_bytes);
 
 }  // namespace reins::index

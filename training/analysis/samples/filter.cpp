@@ -16,11 +16,12 @@ Search search_from_json(const Json& json) {
     const std::string text = folded(string_field(json, "search").value_or(""));
     const std::vector<std::string> matches = {"text", "phrase", "words"};
     const std::string& match = matches[choice_field(json, "match", matches).value_or(0)];
-    const std::vector<std::string> scopes = {"all", kResponseBlock, kPromptBlock, kColumnsBlock};
+    const std::vector<std::string> scopes = {"all",         kResponseBlock, kPromptBlock,
+                                             kColumnsBlock, kResultsBlock,  kCallsBlock};
     const size_t scope = choice_field(json, "in", scopes).value_or(0);
 
     Search search{.whole_words = match != "text", .blocks = {scopes[scope]}};
-    if (scope == 0) search.blocks.assign(scopes.begin() + 1, scopes.end());
+    if (scope == 0) search.blocks.assign(scopes.begin() + 1, scopes.end() - 1);  // a response has its calls
     if (match == "words") {
         std::istringstream words(text);
         for (std::string word; words >> word;) search.needles.push_back(word);
@@ -41,7 +42,8 @@ uint64_t key_from_hex(const std::string& hex) {
 void refuse_unknown_fields(const Json& json) {
     const std::vector<std::string> known = {"search", "match", "in",    "step",       "reward",  "length",
                                             "rank",   "pass",  "group", "row",        "finish",  "split",
-                                            "set",    "ids",   "upto",  "prompt_key", "columns", "rewards"};
+                                            "set",    "ids",   "upto",  "prompt_key", "columns", "rewards",
+                                            "turns",  "calls", "tool",  "failure"};
     for (const auto& item : json.items()) {
         if (std::ranges::find(known, item.key()) != known.end()) continue;
         throw InputError("filter", fmt::format("It has no field \"{}\".", item.key()),
@@ -64,8 +66,13 @@ Filter filter_from_json(const Json& json) {
                   .pass = range_field(json, "pass"),
                   .group = range_field(json, "group"),
                   .row = range_field(json, "row"),
+                  .turns = range_field(json, "turns"),
+                  .calls = range_field(json, "calls"),
+                  .tool = string_field(json, "tool"),
                   .finish = string_field(json, "finish"),
                   .set = string_field(json, "set")};
+    if (const auto failure = choice_field(json, "failure", {kFailureChoices.begin(), kFailureChoices.end()}))
+        filter.failure = kFailureChoices.at(*failure);
     if (const auto split = choice_field(json, "split", {"train", "eval"})) filter.is_eval = *split == 1;
     if (const auto key = string_field(json, "prompt_key")) filter.prompt_key = key_from_hex(*key);
     if (const auto upto = count_field(json, "upto")) filter.upto = static_cast<SampleNumber>(*upto);
@@ -95,11 +102,12 @@ Order order_by(const std::string& sort, bool descending) {
         if (sort.starts_with(prefix)) return {key, sort.substr(sort.find(':') + 1), descending};
     }
     Order order{.descending = descending};
-    order.key = static_cast<SortKey>(
-        choice_field(Json::object({{"sort", sort}}), "sort",
-                     {"n", "step", "split", "pass", "kind", "reward", "margin", "loss", "kl", "advantage",
-                      "length", "rank", "finish", "prompt", "response", "column:NAME", "reward:NAME"})
-            .value_or(0));
+    order.key =
+        static_cast<SortKey>(choice_field(Json::object({{"sort", sort}}), "sort",
+                                          {"n", "step", "split", "pass", "kind", "reward", "margin", "loss",
+                                           "kl", "advantage", "length", "rank", "turns", "calls", "finish",
+                                           "prompt", "response", "column:NAME", "reward:NAME"})
+                                 .value_or(0));
     return order;
 }
 

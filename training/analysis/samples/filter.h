@@ -1,6 +1,8 @@
 // A request's filter and sort order for samples.
 #pragma once
 
+#include <array>
+
 #include "analysis/index/chunk.h"
 #include "schema/replies/request_fields.h"
 
@@ -14,6 +16,9 @@ struct Search {
     bool operator==(const Search&) const = default;
 };
 
+inline constexpr std::array kFailureChoices = {
+    "any", "none", "exception", "unknown_tool", "malformed_call", "timeout", "crash"};
+
 struct Filter {
     Search search;
     Range step;
@@ -23,6 +28,10 @@ struct Filter {
     Range pass;
     Range group;
     Range row;
+    Range turns;
+    Range calls;
+    std::optional<std::string> tool;
+    std::optional<std::string> failure;  // one of kFailureChoices; with `tool`, of a call to that tool
     std::optional<std::string> finish;
     std::optional<bool> is_eval;
     std::optional<std::string> set;
@@ -48,6 +57,8 @@ enum class SortKey {
     Advantage,
     Length,
     Rank,
+    Turns,
+    Calls,
     Finish,
     Prompt,
     Response,

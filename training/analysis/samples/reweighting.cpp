@@ -126,9 +126,9 @@ private:
         std::vector<double> scores;
         for (const size_t member : members) {
             const Entry& entry = entry_at(member);
-            double score =
-                penalized_score(total_of(member), is_truncated(member), entry.length,
-                                config_.generation.max_response_tokens(entry.pass), config_.algorithm);
+            double score = penalized_score(
+                total_of(member), is_truncated(member), std::max(entry.length, entry.episode_tokens),
+                config_.generation.max_response_tokens(entry.pass), config_.algorithm);
             for (size_t j = 0; j < scores.size(); ++j) {
                 const Entry& other = entry_at(members[j]);
                 const bool same_text = other.response_checksum == entry.response_checksum &&

@@ -42,9 +42,18 @@ Json sample_row(const SampleIndex& index, SampleNumber sample, size_t max_chars)
                      .ordinal = sample,
                      .length = entry.length < 0 ? std::nullopt : std::optional<int>(entry.length),
                      .kind = kinds.at(static_cast<size_t>(entry.kind)),
-                     .prompt_key = key_in_hex(entry.prompt_key)};
+                     .prompt_key = key_in_hex(entry.prompt_key),
+                     .turn_count = entry.turns,
+                     .call_count = entry.calls};
     if (max_chars > 0) {
         fields.truncated = truncate_characters(fields.gist, max_chars);
+        if (entry.turns > 0) {
+            // One long result would otherwise hide the rest of the episode.
+            row["response"] = readable_response(row, max_chars / 4 + 1);
+            row.erase("turns");
+            row.erase("turn_stats");
+            fields.truncated = true;
+        }
         for (const char* field : {"prompt", "response", "columns"}) {
             if (row.contains(field) && truncate_strings(row[field], max_chars)) fields.truncated = true;
         }
@@ -90,7 +99,10 @@ SampleFacts run_facts(SampleIndex& index, bool is_indexing) {
             .columns = column_facts(summary),
             .damaged = {summary.damaged.count, summary.damaged.first},
             .repaired = {summary.repaired.count, summary.repaired.first},
-            .torn_bytes = index.torn_bytes()};
+            .torn_bytes = index.torn_bytes(),
+            .has_episodes = summary.episodes > 0,
+            .tools = summary.tools,
+            .failures = summary.failures};
 }
 
 }  // namespace reins::index

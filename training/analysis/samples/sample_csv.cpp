@@ -12,6 +12,7 @@ namespace {
 constexpr std::array kCsvFields = {"id",     "step",   "split",  "set",       "rank",
                                    "row",    "group",  "pass",   "prompt",    "response",
                                    "finish", "length", "reward", "advantage", "kl"};
+constexpr std::array kCsvEpisodeFields = {"turn_count", "call_count", "turns", "turn_stats"};
 
 // A spreadsheet would convert "007", "1/2", "$5", "3 May", "Sept2" and "true".
 bool looks_like_a_value(std::string_view text) {
@@ -60,6 +61,9 @@ std::string end_csv_line(std::string cells) {
 std::string csv_header(const Summary& summary) {
     std::string header = "\xEF\xBB\xBF";
     for (const char* field : kCsvFields) header.append(field).push_back(',');
+    if (summary.episodes > 0) {
+        for (const char* field : kCsvEpisodeFields) header.append(field).push_back(',');
+    }
     for (const std::string& reward : summary.rewards) header += csv_text("rewards/" + reward) + ',';
     for (const ColumnSummary& column : summary.columns) header += csv_text("columns/" + column.name) + ',';
     return end_csv_line(std::move(header));
@@ -71,6 +75,11 @@ std::string csv_line(const Summary& summary, const Json& row) {
         cells += csv_cell(field_of(object, key)) + ',';
     };
     for (const char* field : kCsvFields) add(row, field);
+    if (summary.episodes > 0) {
+        Json episode = {{"call_count", 0}};  // a row omits a count of 0
+        episode.update(row);
+        for (const char* field : kCsvEpisodeFields) add(episode, field);
+    }
     for (const std::string& reward : summary.rewards) add(field_of(row, "rewards"), reward.c_str());
     for (const ColumnSummary& column : summary.columns) add(field_of(row, "columns"), column.name.c_str());
     return end_csv_line(std::move(cells));

@@ -67,6 +67,10 @@ double sort_value(const Entry& entry, SampleNumber sample, SortKey key) {
             return entry.known_length();
         case SortKey::Rank:
             return entry.rank;
+        case SortKey::Turns:
+            return entry.turns;
+        case SortKey::Calls:
+            return entry.calls;
         default:
             return 0;
     }
@@ -114,6 +118,7 @@ const SampleNumbers& Selector::matches(const Filter& filter) {
         }
         if (!filter.columns.empty()) samples = with_columns(filter, samples);
         if (!filter.rewards.empty()) samples = with_rewards(filter, samples);
+        if (filter.tool || filter.failure) samples = with_outcome(filter, samples);
         if (!indexed.is_exact) samples = with_text(filter.search, samples);
         cached.samples.insert(cached.samples.end(), samples.begin(), samples.end());
     }
@@ -129,8 +134,8 @@ SampleNumbers Selector::with_entry_fields(const Filter& filter, const ChunkRange
         if (filter.step.contains(entry.step) && filter.reward.contains(entry.reward) &&
             filter.length.contains(entry.known_length()) && filter.rank.contains(entry.rank) &&
             filter.pass.contains(entry.pass) && filter.group.contains(entry.group) &&
-            filter.row.contains(static_cast<double>(entry.row)) &&
-            (!filter.is_eval || *filter.is_eval == entry.is_eval) &&
+            filter.row.contains(static_cast<double>(entry.row)) && filter.turns.contains(entry.turns) &&
+            filter.calls.contains(entry.calls) && (!filter.is_eval || *filter.is_eval == entry.is_eval) &&
             (!filter.finish || *filter.finish == catalog.summary().finishes[entry.finish]) &&
             (!filter.set || *filter.set == catalog.summary().sets[entry.set]) &&
             (!filter.prompt_key || *filter.prompt_key == entry.prompt_key) &&
@@ -176,6 +181,27 @@ SampleNumbers Selector::with_rewards(const Filter& filter, const SampleNumbers& 
         }
         kept.push_back(sample);
     });
+    return kept;
+}
+
+SampleNumbers Selector::with_outcome(const Filter& filter, const SampleNumbers& samples) const {
+    const std::string success = call_outcome(filter.tool.value_or(""), "");
+    const std::string_view tool = std::string_view(success).substr(0, success.size() - 1);
+    const std::string wanted = filter.failure.value_or("");
+    SampleNumbers kept;
+    index_.visit_texts(
+        samples, {kOutcomesBlock}, [&](SampleNumber sample, std::span<const std::string_view> texts) {
+            bool has_call = !filter.tool;
+            bool has_failure = false;
+            for (std::string_view rest = texts[0]; !rest.empty(); rest.remove_prefix(rest.find('\n') + 1)) {
+                if (filter.tool && !rest.starts_with(tool)) continue;
+                const std::string_view failure = rest.substr(0, rest.find('\n')).substr(tool.size());
+                has_call = true;
+                has_failure = has_failure ||
+                              (wanted == "any" || wanted == "none" ? !failure.empty() : failure == wanted);
+            }
+            if (has_call && (!filter.failure || has_failure == (wanted != "none"))) kept.push_back(sample);
+        });
     return kept;
 }
 

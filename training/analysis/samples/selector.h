@@ -36,6 +36,7 @@ private:
     SampleNumbers with_entry_fields(const Filter& filter, const ChunkRange& range) const;
     SampleNumbers with_columns(const Filter& filter, const SampleNumbers& samples) const;
     SampleNumbers with_rewards(const Filter& filter, const SampleNumbers& samples) const;
+    SampleNumbers with_outcome(const Filter& filter, const SampleNumbers& samples) const;
     SampleNumbers with_text(const Search& search, const SampleNumbers& samples) const;
     void extend(Ranking& ranking, std::span<const SampleNumber> more) const;
 

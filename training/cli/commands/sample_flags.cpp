@@ -102,17 +102,18 @@ Json range_from_flag(const std::string& flag, const std::string& text) {
 
 void SampleQueryFlags::add_flags(CLI::App& command) {
     command.add_option("--search", strings_["search"],
-                       "Text in the prompt, the response or a column, in any letter case");
+                       "Text in the prompt, the response, a tool's result or a column, in any letter case");
     command
         .add_option("--match", strings_["match"],
                     "Match the text anywhere, as a whole phrase, or as words in any order")
         ->check(CLI::IsMember({"text", "phrase", "words"}));
     command.add_option("--in", strings_["in"], "Where to search")
-        ->check(CLI::IsMember({"all", "response", "prompt", "columns"}));
+        ->check(CLI::IsMember({"all", "response", "prompt", "columns", "calls", "results"}));
     for (const auto& [name, help] : {std::pair{"step", "A step, or a range: LOW:HIGH, LOW: or :HIGH"},
-
                                      {"length", "A range of lengths, in tokens"},
-                                     {"rank", "The rank that generated it, or a range"}})
+                                     {"rank", "The rank that generated it, or a range"},
+                                     {"turns", "A range of the number of the policy's turns in an episode"},
+                                     {"calls", "A range of the number of tool calls"}})
         command.add_option(std::string("--") + name, ranges_[name], help)->type_name("RANGE");
     command
         .add_option("--reward", rewards_,
@@ -120,7 +121,13 @@ void SampleQueryFlags::add_flags(CLI::App& command) {
         ->type_name("[NAME=]RANGE")
         ->allow_extra_args(false);
     command.add_option("--finish", strings_["finish"], "Why the response ended")
-        ->check(CLI::IsMember({"end", "stop", "length", "given"}));
+        ->check(CLI::IsMember({"end", "stop", "length", "given", "max_turns", "timeout", "crash"}));
+    command.add_option("--tool", strings_["tool"], "Episodes that call this tool");
+    command
+        .add_option("--failure", strings_["failure"],
+                    "Episodes in which a call failed; with --tool, a call to that tool")
+        ->check(CLI::IsMember(
+            std::vector<std::string>(index::kFailureChoices.begin(), index::kFailureChoices.end())));
     command.add_option("--split", strings_["split"], "Training or eval samples")
         ->check(CLI::IsMember({"train", "eval"}));
     // With a std::optional, CLI11 would treat "" as an absent flag.
@@ -224,6 +231,8 @@ void SampleQueryFlags::refuse_unknown_names(const index::Catalog& catalog) const
     if (order.key == index::SortKey::Column) require_column(order.name);
     for (const auto& reward : filter.rewards) require("reward", reward.first, summary.rewards);
     if (order.key == index::SortKey::NamedReward) require("reward", order.name, summary.rewards);
+    // A name that the policy made up is in no list.
+    if (filter.tool && filter.failure != "unknown_tool") require("tool", *filter.tool, summary.tools);
     if (!filter.set.value_or("").empty())
         require("set", *filter.set, {summary.sets.begin() + 1, summary.sets.end()});
 }

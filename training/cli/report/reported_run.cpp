@@ -84,7 +84,8 @@ ReportedCurve with_extremes_only(const std::map<int, double>& by_step) {
 bool is_reported_metric(const std::string& name) {
     const std::string measure = parse_metric_name(name).measure;
     for (const char* known : {"reward/mean", "loss/total", "preference/accuracy", "preference/margin",
-                              "kl/sequence", "policy/entropy", "grad/norm", "response/length"}) {
+                              "kl/sequence", "policy/entropy", "grad/norm", "response/length",
+                              "episode/turns", "tools/calls", "tools/failures"}) {
         if (measure == known) return true;
     }
     const bool is_named_reward = measure.starts_with("reward/") && std::ranges::count(measure, '/') == 1 &&
@@ -123,7 +124,8 @@ void add_prompts(index::SampleIndex& samples, int last_step, ReportedRun& report
         ReportedPrompt prompt{excerpt(index::prompt_gist(samples.line(shown.front())))};
         for (const index::SampleNumber sample : shown) {
             const Json record = index::record_without_tokens(samples.line(sample));
-            prompt.responses.push_back({catalog[sample].step, excerpt(record.value("response", "")),
+            prompt.responses.push_back({catalog[sample].step,
+                                        excerpt(index::readable_response(record, kReportedCharacters / 4)),
                                         number_from_json(record.value("reward", Json()))});
         }
         reported.prompts.push_back(std::move(prompt));

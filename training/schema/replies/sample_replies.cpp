@@ -19,7 +19,9 @@ REINS_REPLY_FIELDS(SampleFacts, field("samples", it.samples), field("held_out", 
                    field("measure", it.measure), field("sets", it.sets), field("finishes", it.finishes),
                    field("rewards", it.rewards), field("ranks", it.ranks), field("columns", it.columns),
                    field("damaged", it.damaged), field("repaired", it.repaired),
-                   field("torn_bytes", it.torn_bytes))
+                   field("torn_bytes", it.torn_bytes),
+                   field("kinds.episodes", it.has_episodes, OmitIfUnset()),
+                   field("tools", it.tools, OmitIfUnset()), field("failures", it.failures, OmitIfUnset()))
 
 REINS_REPLY_FIELDS(ServiceLine, field("notice", it.notice, OmitIfUnset()),
                    field("superseded", it.superseded, OmitIfUnset()), field("error", it.error, OmitIfUnset()))
@@ -29,7 +31,9 @@ REINS_REPLY_FIELDS(Notice, field("notice", it.kind), field("facts", it.summary))
 REINS_REPLY_FIELDS(IndexProgress, field("samples", it.samples), field("indexing", it.indexing))
 
 REINS_REPLY_FIELDS(RowFields, field("gist", it.gist), field("n", it.ordinal), field("length", it.length),
-                   field("kind", it.kind), field("prompt_key", it.prompt_key), field("cut", it.truncated))
+                   field("kind", it.kind), field("prompt_key", it.prompt_key), field("cut", it.truncated),
+                   field("turn_count", it.turn_count, OmitIfUnset()),
+                   field("call_count", it.call_count, OmitIfUnset()))
 
 REINS_REPLY_FIELDS(FactsReply, field("facts", it.summary), field("", it.progress))
 

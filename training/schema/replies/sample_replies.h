@@ -55,6 +55,9 @@ struct SampleFacts {
     ReportedLines damaged;
     ReportedLines repaired;
     int64_t torn_bytes = 0;
+    bool has_episodes = false;
+    std::vector<std::string> tools;     // that have answered a call
+    std::vector<std::string> failures;  // the kinds that have occurred
 
     int64_t percent_indexed() const { return file_bytes > 0 ? 100 * indexed_bytes / file_bytes : 0; }
 };
@@ -96,6 +99,8 @@ struct RowFields {
     std::string kind;  // "generated", "example", "chosen" or "rejected"
     std::string prompt_key;
     bool truncated = false;
+    int turn_count = 0;  // the policy's turns; 0 unless the sample is an episode
+    int call_count = 0;
 
     bool is_generated() const { return kind == "generated"; }
 };
