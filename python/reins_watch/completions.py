@@ -47,28 +47,55 @@ class Completions:
         self._latest: Batch | None = None
         self._rows: dict[int, int] = {}
         self._counts: Counter[tuple[str, int]] = Counter()
-        self._restore: Callable[[], None] = lambda: None
+        self._restores: list[Callable[[], None]] = []
+        self._tool_masks: list[list[int]] = []  # of the batch that is scored next
         self.own_tokens = 0
         self.all_tokens = 0
         if hasattr(trainer, "_calculate_rewards") and hasattr(trainer, "_logs"):
             self._hook_rewards()
+            if hasattr(trainer, "_tool_call_loop"):
+                self._hook_tools()
         elif hasattr(trainer, "reward_funcs"):
             warn_once("This trainer does not expose its completions, so the run has curves but no samples.")
 
     def close(self) -> None:
-        self._restore()
+        for restore in self._restores:
+            restore()
+
+    def _replace_method(self, name: str, replacement: Callable[..., Any]) -> None:
+        trainer = self._trainer
+        own = vars(trainer).get(name)
+
+        def restore() -> None:
+            if vars(trainer).get(name) is replacement:
+                delattr(trainer, name)
+                if own is not None:
+                    setattr(trainer, name, own)
+
+        setattr(trainer, name, replacement)
+        self._restores.append(restore)
+
+    def _hook_tools(self) -> None:
+        run_tools = self._trainer._tool_call_loop
+
+        def run_and_keep_masks(*arguments: Any, **named: Any) -> Any:
+            result = run_tools(*arguments, **named)
+            with guarded("Some samples' lengths include their tool results"):
+                self._tool_masks = list(result[0])
+            return result
+
+        self._replace_method("_tool_call_loop", run_and_keep_masks)
 
     def _hook_rewards(self) -> None:
         trainer = self._trainer
         score = trainer._calculate_rewards
-        was_own = "_calculate_rewards" in vars(trainer)
 
         def score_and_record(*arguments: Any, **named: Any) -> Any:
             self._batches += 1
             metadata: list[Record] = []
             # Write before scoring, which ends in a gather, so that the files exist when rank 0 returns.
             with guarded("Some samples lack their length and columns"):
-                metadata = self._metadata(arguments[0], arguments[3])
+                metadata = self._metadata(arguments[0], arguments[2], arguments[3])
                 if trainer.args.process_index > 0 and self._started() is not None:
                     write_json(
                         self._metadata_file(self._batches, trainer.args.process_index), {"facts": metadata}
@@ -80,32 +107,31 @@ class Completions:
                 self._latest = Batch(self._batches, step, not training, scores.detach().clone(), metadata)
             return scores
 
-        def restore() -> None:
-            if vars(trainer).get("_calculate_rewards") is score_and_record:
-                del trainer._calculate_rewards
-                if was_own:
-                    trainer._calculate_rewards = score
-
-        trainer._calculate_rewards = score_and_record
-        self._restore = restore
+        self._replace_method("_calculate_rewards", score_and_record)
 
     def _metadata_file(self, batch: int, rank: int) -> Path:
         return self._folder.heartbeats / f"{self._started()}-{batch}-{rank}.facts"
 
-    def _metadata(self, rows: list[Record], token_ids: list[list[int]]) -> list[Record]:
+    def _metadata(
+        self, rows: list[Record], completions: list[Any], token_ids: list[list[int]]
+    ) -> list[Record]:
         trainer = self._trainer
         tokenizer = getattr(trainer.processing_class, "tokenizer", trainer.processing_class)
         eos_ids = {*getattr(trainer, "eos_token_ids", []), tokenizer.eos_token_id, tokenizer.pad_token_id}
         redact = getattr(sys.modules.get("trl.trainer.utils"), "redact_secrets", lambda value: value)
+        masks, self._tool_masks = self._tool_masks, []
+        has_tools = list(map(len, masks)) == list(map(len, token_ids))
+        lengths = [sum(mask) for mask in masks] if has_tools else [len(ids) for ids in token_ids]
         if trainer.model.training:
-            self.own_tokens += sum(map(len, token_ids))
+            self.own_tokens += sum(lengths)
         return [
             {
                 "columns": redact({name: value for name, value in row.items() if name != "prompt"}),
-                "length": len(ids),
+                "length": length,
                 "finish": "end" if len(ids) > 0 and ids[-1] in eos_ids else "length",
             }
-            for row, ids in zip(rows, token_ids, strict=True)
+            | ({"turns": completion} if has_tools else {})
+            for row, completion, ids, length in zip(rows, completions, token_ids, lengths, strict=True)
         ]
 
     def _all_metadata(self, batch: Batch, per_rank: int) -> list[Record]:
@@ -164,6 +190,7 @@ class Completions:
                     "advantage": None if batch.is_eval else advantages[i],
                     "kl": None,
                 }
+                | ({"turns": metadata[position]["turns"]} if "turns" in metadata[position] else {})
             )
         if not batch.is_eval:
             self.all_tokens += sum(item.get("length", 0) for item in metadata)

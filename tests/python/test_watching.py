@@ -249,3 +249,33 @@ def test_a_peft_models_lora_is_part_of_its_configuration(monkeypatch, tmp_path):
         assert recorded(peft.LoraConfig(r=4, lora_alpha=6, **options)) == {"rank": 4, "alpha": 6} | expected
     for adapter in (None, peft.AdaLoraConfig(total_step=9), peft.IA3Config()):
         assert recorded(adapter) is None
+
+
+def test_an_episode_has_its_turns_and_the_length_of_what_was_sampled(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "python")
+    turns = [{"role": "assistant", "content": ""}, {"role": "tool", "name": "add", "content": "3"}]
+    scores = SimpleNamespace(tolist=lambda: [[1.0]])
+    scores.detach = scores.clone = lambda: scores
+
+    class Trainer:
+        args = SimpleNamespace(process_index=0, world_size=1)
+        model = SimpleNamespace(training=True)
+        state = SimpleNamespace(global_step=0)
+        processing_class = SimpleNamespace(eos_token_id=2, pad_token_id=0)
+        reward_func_names, reward_weights = ("sum",), (1.0,)
+
+        def _tool_call_loop(self):
+            return [[1, 1, 0, 0, 0, 1]], [turns]
+
+        def _calculate_rewards(self, *_):
+            return scores
+
+    trainer = Trainer()
+    trainer._logs = {"prompt": ["1 + 2"], "completion": [turns], "advantages": [0.0]}
+    completions = importlib.import_module("reins_watch.completions").Completions(trainer, None, lambda: None)
+    trainer._tool_call_loop()
+    trainer._calculate_rewards([{}], ["1 + 2"], [turns], [[5, 2, 7, 8, 9, 2]])
+    (sample,) = completions.take()
+    assert (sample["length"], sample["turns"], completions.own_tokens) == (3, turns, 3)
+    completions.close()
+    assert list(vars(trainer)) == ["_logs"]
