@@ -57,9 +57,9 @@ def random_layers(rng, layers):
 def save_tool_model(folder, calls=CALLS, answers=ANSWERS, again=0.3, at_once=0.0, positions=1024):
     """At temperature 1, the first turn is one of `calls` at random, or with probability `at_once` an answer.
 
-    After a result, the model calls again with probability `again`, and otherwise gives one of `answers`, as it
-    does after any other text. A call is (name, arguments), or a string to put between the tags. A turn with a
-    call is 4 tokens, and an answer is 2. A result of n bytes adds n + 20.
+    After a result, the model calls again with probability `again`, and otherwise gives one of `answers`, as
+    it does after any other text. A call is (name, arguments), or a string to put between the tags. A turn
+    with a call is 4 tokens, and an answer is 2. A result of n bytes adds n + 20.
     """
     folder.mkdir(parents=True, exist_ok=True)
     bodies = [call_text(call) for call in calls]
