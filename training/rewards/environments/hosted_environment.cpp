@@ -21,11 +21,7 @@ void HostedEnvironment::step(EpisodeId id, const PolicyTurn& turn) {
     episode.turn = turn;
     episode.request = Request::Answer;
     ++episode.turns;
-    if (!episode.failed_reset) return on_turn(episode);
-    add_turn(episode,
-             {.message = {{"role", "assistant"}, {"content", maker_.tokenizer().decode(turn.tokens)}}},
-             std::ssize(turn.tokens));
-    fail(episode, *episode.failed_reset);
+    on_turn(episode);
 }
 
 // Some replies only lead to another request, so this may wait several times.
@@ -58,26 +54,19 @@ void HostedEnvironment::receive(const HostReply& reply) {
         episode.next.instance = episode.instance;
         return deliver(episode, Observation::Kind::End);
     }
-    if (episode.request != Request::Reset) {
-        if (episode.request == Request::Answer) on_answer(episode, reply);
-        if (!reply.failure.empty()) fail(episode, reply);
-        return;
-    }
-    if (reply.failure.empty()) {
-        if (const Json instance = reply.value.value("instance", Json()); instance.is_string())
-            episode.instance = instance;
-        episode.prompt = on_reset(episode, reply.value);
-    } else {
-        // Every sample has a sampled token, so the episode ends after one turn on the row's own prompt.
-        episode.failed_reset = reply;
-    }
+    if (episode.request == Request::Answer) on_answer(episode, reply);
+    if (!reply.failure.empty()) return fail(episode, reply);
+    if (episode.request != Request::Reset) return;
+    if (const Json instance = reply.value.value("instance", Json()); instance.is_string())
+        episode.instance = instance;
+    episode.prompt = on_reset(episode, reply.value);
     episode.next.prompt = episode.prompt;
     deliver(episode, Observation::Kind::Prompt);
 }
 
 void HostedEnvironment::fail(HostedEpisode& episode, const HostReply& reply) {
     episode.next.finish = reply.failure == "exception" ? "crash" : reply.failure;
-    episode.next.reward = Score::failed(reply.detail);
+    episode.next.cause = reply.detail;
     deliver(episode, Observation::Kind::End);
 }
 

@@ -28,7 +28,6 @@ protected:
         Prompt prompt;
         Request request = Request::Reset;  // that the host is working on
         std::string instance;
-        std::optional<HostReply> failed_reset;
         Json context;  // the subclass's own
         int turns = 0;
         int64_t length = 0;  // of the response so far

@@ -78,20 +78,18 @@ Json to_json(const Heartbeat& heartbeat) {
                             {"waited", span.waited}});
         if (!span.tool.empty()) timeline.back()["tool"] = span.tool;
     }
-    if (!span.tool.empty()) timeline.back()["tool"] = span.tool;
-}
-return {{"phase", heartbeat.phase},
-        {"collective", or_null(heartbeat.collective)},
-        {"collectives_enqueued", heartbeat.collectives_enqueued},
-        {"collectives_completed", heartbeat.collectives_completed},
-        {"progress", heartbeat.progress},
-        {"tokens_per_second", heartbeat.tokens_per_second},
-        {"memory_bytes", heartbeat.memory_bytes},
-        {"peak_memory_bytes", heartbeat.peak_memory_bytes},
-        {"reward", or_null(heartbeat.reward)},
-        {"gpu", gpu},
-        {"timeline", timeline},
-        {"tool", or_null(heartbeat.tool)}};
+    return {{"phase", heartbeat.phase},
+            {"collective", or_null(heartbeat.collective)},
+            {"collectives_enqueued", heartbeat.collectives_enqueued},
+            {"collectives_completed", heartbeat.collectives_completed},
+            {"progress", heartbeat.progress},
+            {"tokens_per_second", heartbeat.tokens_per_second},
+            {"memory_bytes", heartbeat.memory_bytes},
+            {"peak_memory_bytes", heartbeat.peak_memory_bytes},
+            {"reward", or_null(heartbeat.reward)},
+            {"gpu", gpu},
+            {"timeline", timeline},
+            {"tool", or_null(heartbeat.tool)}};
 }
 
 Heartbeat heartbeat_from_json(const Json& json) {
