@@ -126,9 +126,10 @@ Prompt PromptMaker::render(const Draft& draft, bool validate) const {
 }
 
 // Slices the original text by the length of what remains, since decoding could change the text.
-std::string PromptMaker::drop_leading_tokens(const std::string& text, int64_t tokens) const {
+std::string PromptMaker::drop_leading_tokens(const std::string& text, int64_t tokens, bool escaped) const {
     if (text.empty()) return text;
-    const Tokens ids = tokenizer_.encode_plain(text);
+    const Tokens ids = escaped ? tokenizer_.encode_escaped(tokenizer_.escape_control_tokens(text))
+                               : tokenizer_.encode_plain(text);
     const size_t kept =
         tokenizer_.decode_continuation(std::span(ids).subspan(std::min<size_t>(tokens, ids.size())), false)
             .size();
@@ -168,7 +169,7 @@ bool PromptMaker::shorten_longest_value(Draft& draft, int64_t tokens) const {
             text = *value;
         }
     }
-    if (!text.empty()) draft.values[name] = drop_leading_tokens(text, tokens);
+    if (!text.empty()) draft.values[name] = drop_leading_tokens(text, tokens, draft.observation_bytes > 0);
     return !text.empty();
 }
 

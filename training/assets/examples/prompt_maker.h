@@ -107,7 +107,7 @@ private:
     // These two remove about `tokens` tokens, and return false if there is nothing left to remove.
     bool shorten_history(Json& chat, int64_t tokens) const;
     bool shorten_longest_value(Draft& draft, int64_t tokens) const;
-    std::string drop_leading_tokens(const std::string& text, int64_t tokens) const;
+    std::string drop_leading_tokens(const std::string& text, int64_t tokens, bool escaped = false) const;
     void refuse_reserved_columns(const Json& columns) const;
 
     DataConfig data_;
