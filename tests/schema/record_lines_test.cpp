@@ -169,16 +169,17 @@ private slots:
         const SampleRecord episode{.split = "train",
                                    .response = "Ask.42So.",
                                    .tokens = TokenLists{.ids = {7, 8, 9}, .mask = {1, 0, 1}},
+                                   .length = 2,
                                    .turns = {{message("assistant", "Ask."), 0, 1},
                                              {message("tool", "42"), 1, 2, 0.25, "exception", true},
-                                             {message("assistant", "So."), 2, 3}}};
+                                             {message("assistant", "So."), 2, 3, 0, "", false, true}}};
         const Json record = Json::parse(sample_line(episode));
         QVERIFY(std::prev(record.end()).key() == "tokens");
         QVERIFY(record["tokens"]["mask"] == Json::parse("[1, 0, 1]"));
         QVERIFY(record["turns"][1] == message("tool", "42"));
         QVERIFY(record["turn_stats"] == Json::parse(R"([{"tokens": [0, 1]},
             {"tokens": [1, 2], "seconds": 0.25, "failure": "exception", "truncated": true},
-            {"tokens": [2, 3]}])"));
+            {"tokens": [2, 3], "overflowed": true}])"));
 
         SampleRecord read = sample_from_json(record);
         read.tokens = episode.tokens;

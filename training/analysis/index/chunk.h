@@ -43,7 +43,8 @@ struct Entry {
     int32_t rank = 0;
     int32_t group = 0;
     int32_t episode_tokens = -1;  // with the environment's, which `length` omits
-    uint16_t turns = 0;           // the policy's; 0 unless the sample is an episode
+    uint16_t turns : 15 = 0;      // the policy's; 0 unless the sample is an episode
+    uint16_t overflowed : 1 = 0;  // as its last Turn
     uint16_t calls = 0;
     uint16_t finish = 0;  // `finish` and `set` index a Summary's lists
     uint16_t set = 0;

@@ -184,7 +184,8 @@ void add_episode(const std::vector<Turn>& turns, Chunk& chunk, std::map<std::str
         if (!failure.empty()) intern_name(chunk.summary.failures, failure);
     };
     for (const Exchange& exchange : exchanges_of(turns)) {
-        entry.turns += entry.turns < UINT16_MAX ? 1 : 0;
+        if (entry.turns < INT16_MAX) ++entry.turns;
+        entry.overflowed = exchange.policy->overflowed ? 1 : 0;
         if (!exchange.policy->failure.empty()) add_outcome("", exchange.policy->failure);
         for (const RecordedCall& call : exchange.calls) {
             entry.calls += !call.name.empty() && entry.calls < UINT16_MAX ? 1 : 0;

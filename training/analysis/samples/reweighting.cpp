@@ -112,7 +112,8 @@ public:
 private:
     const Entry& entry_at(size_t member) const { return catalog_[trained_.own[member]]; }
     bool is_truncated(size_t member) const {
-        return catalog_.summary().finishes[entry_at(member).finish] == "length";
+        return catalog_.summary().finishes[entry_at(member).finish] == "length" &&
+               entry_at(member).overflowed == 0;
     }
     double total_of(size_t member) const { return totals_[member].value_or(NAN); }
 

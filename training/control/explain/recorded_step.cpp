@@ -47,7 +47,7 @@ RecordedSample replayed_sample(const Json& line, const SampleRecord& record, con
     tokens.at("prompt_ids").get_to(sample.prompt_ids);
     tokens.at("ids").get_to(sample.ids);
     sample.mask = tokens.value("mask", std::vector<int32_t>(sample.ids.size(), 1));
-    sample.truncated = record.finish == "length";
+    sample.truncated = is_truncated(record.finish, record.turns);
     for (const RewardConfig& reward : config.rewards) {
         const auto found = std::ranges::find_if(
             record.rewards, [&](const auto& named) { return named.first == reward.name; });

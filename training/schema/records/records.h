@@ -23,6 +23,8 @@ inline constexpr const char* kChatColumn = "prompt_messages";  // the chat that 
 inline constexpr const char* kRawPromptColumn = "raw_prompt";  // before data.template
 // True if the row's prompt was plain text, and Reins wrapped it in a chat automatically.
 inline constexpr const char* kPlainPromptColumn = "plain_prompt";
+// Why an episode ended by a timeout or a crash.
+inline constexpr const char* kEpisodeFailureColumn = "environment/failure";
 // With a second pass, each pass's record also has the other pass's text.
 inline constexpr std::array kPassPromptColumns = {"first_prompt", "second_prompt"};
 inline constexpr std::array kPassResponseColumns = {"first_response", "second_response"};
@@ -60,7 +62,7 @@ struct SampleRecord {
     std::string prompt;
     std::string response;
     // "end" (a stop token), "stop" (a stop string), "length", or "given" for a text from the data. An episode
-    // may also end by "max_turns", "timeout" or "crash". Only "length" counts as truncated.
+    // may also end by "max_turns", "timeout" or "crash".
     std::string finish;
     std::optional<double> reward;  // the weighted sum, before scaling and penalties
     std::vector<std::pair<std::string, std::optional<double>>> rewards;
@@ -71,6 +73,11 @@ struct SampleRecord {
     std::optional<int64_t> length;  // in tokens that have a loss; older runs lack it
     std::vector<Turn> turns;        // of an episode in an environment
 };
+
+// Whether an episode with this `finish` was cut short by its environment, and so has no reward.
+inline bool is_failed_finish(std::string_view finish) {
+    return finish == "timeout" || finish == "crash";
+}
 
 // A line of samples.jsonl, with its newline.
 std::string sample_line(const SampleRecord& sample);

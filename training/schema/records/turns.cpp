@@ -6,6 +6,10 @@
 
 namespace reins {
 
+bool is_truncated(const std::string& finish, const std::vector<Turn>& turns) {
+    return finish == "length" && (turns.empty() || !turns.back().overflowed);
+}
+
 Json turn_messages(const std::vector<Turn>& turns) {
     Json messages = Json::array();
     for (const Turn& turn : turns) messages.push_back(turn.message);
@@ -20,6 +24,7 @@ Json turn_stats(const std::vector<Turn>& turns) {
         if (turn.seconds > 0) stats["seconds"] = std::round(turn.seconds * 1e6) / 1e6;
         if (!turn.failure.empty()) stats["failure"] = turn.failure;
         if (turn.truncated) stats["truncated"] = true;
+        if (turn.overflowed) stats["overflowed"] = true;
         all.push_back(std::move(stats));
     }
     return all;
@@ -40,7 +45,8 @@ std::vector<Turn> turns_from_record(const Json& record) {
                          .end = integer_field<int64_t>(ends, "end"),
                          .seconds = stats.value("seconds", 0.0),
                          .failure = stats.value("failure", ""),
-                         .truncated = stats.value("truncated", false)});
+                         .truncated = stats.value("truncated", false),
+                         .overflowed = stats.value("overflowed", false)});
     }
     return turns;
 }

@@ -22,8 +22,14 @@ struct Turn {
     // Empty, "exception", "unknown_tool", "timeout" or "crash". For the policy's turn, "malformed_call".
     std::string failure;
     bool truncated = false;  // the result exceeded environment.max_result_characters
+    // The policy finished this turn, but the results did not fit the budget. They were dropped, and the
+    // episode ended.
+    bool overflowed = false;
 };
-REINS_BINARY_FIELDS(Turn, message, begin, end, seconds, failure, truncated)
+REINS_BINARY_FIELDS(Turn, message, begin, end, seconds, failure, truncated, overflowed)
+
+// Whether the token limit kept the policy from finishing a turn. As in TRL, dropped results do not count.
+bool is_truncated(const std::string& finish, const std::vector<Turn>& turns);
 
 // The record's fields `turns` and `turn_stats`.
 Json turn_messages(const std::vector<Turn>& turns);

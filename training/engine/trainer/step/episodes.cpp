@@ -101,6 +101,9 @@ private:
                                                               remaining_budget(sample), next_seed(episode)});
         }
         if (progress.parked) session_->release(*progress.parked);
+        if (observation.finish == "length" && sample.finish != "length" && observation.tokens.empty() &&
+            !sample.trajectory.turns.empty())
+            sample.trajectory.turns.back().overflowed = true;
         if (!observation.finish.empty()) sample.finish = std::move(observation.finish);
         played.samples.front().prompt.columns.update(observation.first_columns);
         played.reward = std::move(observation.reward);

@@ -70,7 +70,7 @@ void add_episode(PlayedEpisode episode, int64_t number, const RolloutPlan& plan,
     for (int pass = 0; pass < std::ssize(episode.samples); ++pass) {
         PlayedSample& played = episode.samples[pass];
         std::string response = response_text(played.prompt, played.trajectory.response, tokenizer);
-        SampleState state{.truncated = played.finish == "length",
+        SampleState state{.truncated = is_truncated(played.finish, played.trajectory.turns),
                           .prompt_truncated = played.prompt.truncated,
                           .trained = config.generation.trains(pass),
                           .group = group.number,
