@@ -65,11 +65,13 @@ def test_the_invariants_hold_for_each_algorithm_and_kind_of_environment(tmp_path
     assert_same_episodes(run, alone)
 
 
-@pytest.mark.parametrize("backend", ["cpu", "libtorch"])
+@pytest.mark.parametrize("backend", ["own", "libtorch"])
 def test_resuming_changes_no_bit_whenever_the_tools_finish(tools, baseline, tmp_path, monkeypatch, backend):
-    monkeypatch.setenv("REINS_KERNELS", backend)
-    unbroken = baseline if backend == "cpu" else Run(tmp_path / "unbroken").train(tools)
-    assert_same_episodes(unbroken, baseline)
+    unbroken = baseline
+    if backend == "libtorch":
+        monkeypatch.setenv("REINS_KERNELS", backend)
+        unbroken = Run(tmp_path / "unbroken").train(tools)
+        assert_same_episodes(unbroken, baseline)
     run = Run(tmp_path / "run").train(tools | {"steps": 1})
     run.resume({"steps": 2})
     assert [s["tokens"] for s in run.samples()] == [s["tokens"] for s in unbroken.samples()]

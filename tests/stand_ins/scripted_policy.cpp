@@ -62,7 +62,7 @@ Json play(Environment& environment, const Prompt& given, const Json& turns, int 
             {"messages", messages},
             {"stats", stats},
             {"finish", seen.finish},
-            {"cause", seen.reward ? seen.reward->failure : ""},
+            {"cause", seen.reward ? seen.reward->failure : seen.cause},
             {"reward", seen.reward ? Json(seen.reward->value) : Json()}};
 }
 

@@ -113,7 +113,7 @@ void end_tried_episode(Inspection& inspection, Environment& environment, Episode
     try {
         environment.step(episode, {.tokens = {stops.empty() ? 0 : stops.back()}, .finish = "end"});
         const Observation end = next_observation(environment);
-        if (end.reward) failure = end.reward->failure;
+        failure = end.reward ? end.reward->failure : end.cause;
         if (episode == 0) inspection.tried_instance = end.instance;
     } catch (const RewardBroken& error) {
         failure = error.what();
@@ -180,11 +180,16 @@ std::vector<Prompt> try_environment(Inspection& inspection, const EpisodeRows& r
     inspection.attempt(key, [&] {
         const std::unique_ptr<Environment> environment =
             make_environment_on(inspection.tool_host, config, maker);
-        for (const Prompt& row : rows.first()) {
-            const EpisodeId episode = std::ssize(started);
+        for (EpisodeId episode = 0; episode < std::ssize(rows.first()); ++episode) {
             try {
-                environment->start(episode, row);
-                started.push_back(next_observation(*environment).prompt);
+                environment->start(episode, rows.first()[episode]);
+                Observation first = next_observation(*environment);
+                if (first.kind == Observation::Kind::End) {
+                    inspection.report(
+                        {key, "An episode failed before its first turn: " + first.cause, "", kWarning});
+                    continue;
+                }
+                started.push_back(std::move(first.prompt));
             } catch (const RewardBroken& error) {
                 throw InputError("", error.what(), "");
             }

@@ -27,7 +27,7 @@ std::vector<LossTerm> score_parts(const ScoredSamples& scored, const std::vector
     };
     for (size_t r = 0; r < config.rewards.size(); ++r) {
         add(TermKind::Reward, config.rewards[r].name, [&](size_t i) {
-            // A turn that is not scored gets the reward of its other turn.
+            // A pass that is not scored gets the reward of its other pass.
             const double value = samples[samples[i].scores ? i : i ^ 1U].scores.value().each[r];
             return std::isfinite(value) ? config.rewards[r].weight * value : 0;
         });

@@ -3,6 +3,7 @@
 #include "base/problem.h"
 #include "engine/trainer/step/advantages.h"
 #include "engine/trainer/step/logprobs.h"
+#include "engine/trainer/step/rollout.h"
 #include "engine/trainer/step/scoring.h"
 #include "schema/ranks/heartbeat.h"
 
@@ -50,23 +51,25 @@ std::vector<Experience> recorded_experiences(const std::vector<RecordedSample>& 
                                              Collectives& collectives) {
     for (const RecordedSample& record : records) check_tokens(record, models.policy.info);
     heartbeat::enter_phase("reference");
-    const int turns = config.generation.passes();
-    const IndexRange slice = collectives.slice_of(std::ssize(records) / turns);
+    const int passes = config.generation.passes();
+    const int group_size = config.batch.samples_per_prompt;
+    const IndexRange slice =
+        generated_slice(std::ssize(records) / passes / group_size, group_size, config, collectives);
     Experiences own;
     for (int64_t index = slice.begin; index < slice.end; ++index) {
-        for (int turn = 0; turn < turns; ++turn) {
-            const RecordedSample& record = records[index * turns + turn];
+        for (int pass = 0; pass < passes; ++pass) {
+            const RecordedSample& record = records[index * passes + pass];
             own.samples.push_back(
                 {{.prompt = record.prompt_ids,
                   .response = record.ids,
                   .loss_mask = std::vector<bool>(record.mask.begin(), record.mask.end())},
                  {.truncated = record.truncated,
-                  .trained = config.generation.trains(turn),
-                  .group = static_cast<int>(index / config.batch.samples_per_prompt),
-                  .turn = turn,
-                  .max_new_tokens = response_limit({Split::Train, step}, index, turn, config)}});
-            if (config.generation.scores(turn))
-                own.scores.at(turn).push_back({record.reward, record.rewards});
+                  .trained = config.generation.trains(pass),
+                  .group = static_cast<int>(index / group_size),
+                  .pass = pass,
+                  .max_new_tokens = response_limit({Split::Train, step}, index, pass, config)}});
+            if (config.generation.scores(pass))
+                own.scores.at(pass).push_back({record.reward, record.rewards});
         }
     }
     {

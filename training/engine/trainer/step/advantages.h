@@ -13,12 +13,12 @@ namespace reins {
 struct ScoredSamples {
     std::vector<size_t> indices;
     std::vector<double> scores;            // after penalties
-    std::vector<int64_t> groups;           // each turn of a prompt is a separate group
+    std::vector<int64_t> groups;           // each pass of a prompt is a separate group
     std::vector<size_t> first_duplicates;  // the index of the group's first sample with identical tokens
 };
 ScoredSamples find_scored(const std::vector<Experience>& samples, const Config& config);
 
-// The groups whose scores are all equal or missing in every trained turn. Replaced groups are skipped.
+// The groups whose scores are all equal or missing in every trained pass. Replaced groups are skipped.
 std::set<int> zero_variance_groups(const std::vector<Experience>& samples, const Config& config);
 
 // Marks those groups as replaced, for dynamic sampling. Returns their number.

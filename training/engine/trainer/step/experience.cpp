@@ -10,9 +10,9 @@
 namespace reins {
 
 REINS_BINARY_FIELDS(Trajectory, prompt, response, loss_mask, sampler_logprobs, turns)
-REINS_BINARY_FIELDS(SampleState, truncated, prompt_truncated, trained, group, turn, max_new_tokens,
-                    was_preempted, logprobs, reference_logprobs, entropy, values, scores, reward, replaced,
-                    advantages, returns)
+REINS_BINARY_FIELDS(SampleState, truncated, prompt_truncated, trained, group, pass, max_new_tokens,
+                    was_preempted, failure, failure_cause, logprobs, reference_logprobs, entropy, values,
+                    scores, reward, replaced, advantages, returns)
 inline std::tuple<Trajectory&, SampleState&> binary_fields(Experience& sample) {
     return {sample, sample};
 }
@@ -76,8 +76,8 @@ Experiences merge_serialized(const std::vector<std::string>& from_each_rank) {
     for (const std::string& bytes : from_each_rank) {
         auto part = from_binary<Experiences>(bytes);
         std::ranges::move(part.samples, std::back_inserter(all.samples));
-        for (const size_t turn : {0, 1})
-            std::ranges::move(part.scores.at(turn), std::back_inserter(all.scores.at(turn)));
+        for (const size_t pass : {0, 1})
+            std::ranges::move(part.scores.at(pass), std::back_inserter(all.scores.at(pass)));
         if (all.reward_error.empty()) all.reward_error = part.reward_error;
         for (const auto& [name, seconds] : part.seconds)
             all.seconds[name] = std::max(all.seconds[name], seconds);
@@ -116,7 +116,7 @@ StepMetrics sample_metrics(const std::vector<Experience>& samples, const std::ve
 
 StepMetrics pass_at_k_metrics(const std::vector<Experience>& samples, double pass_reward) {
     struct Attempts {
-        int turn = 0;
+        int pass = 0;
         int samples = 0;
         int passed = 0;
     };
@@ -124,8 +124,8 @@ StepMetrics pass_at_k_metrics(const std::vector<Experience>& samples, double pas
     for (const Experience& sample : samples) {
         if (!sample.scores) continue;
         Attempts& attempts = groups[sample.group];
-        if (sample.turn > attempts.turn) attempts = {sample.turn};
-        if (sample.turn < attempts.turn) continue;
+        if (sample.pass > attempts.pass) attempts = {sample.pass};
+        if (sample.pass < attempts.pass) continue;
         ++attempts.samples;
         // Weights such as 0.7, 0.2 and 0.1 add up to just under 1.
         attempts.passed += sample.scores->total >= pass_reward - 1e-9 * std::abs(pass_reward) ? 1 : 0;

@@ -17,11 +17,13 @@ namespace reins {
 struct SampleState {
     bool truncated = false;
     bool prompt_truncated = false;
-    bool trained = true;  // false for a turn that is not trained on
+    bool trained = true;  // false for a pass that is not trained on
     int group = 0;
-    int turn = 0;  // 0, or 1 for generation.second_pass
+    int pass = 0;  // 0, or 1 for generation.second_pass
     int max_new_tokens = 0;
     bool was_preempted = false;
+    std::string failure;  // "timeout" or "crash" if its episode ended so, and otherwise empty
+    std::string failure_cause;
 
     // These lists, `advantages` and `returns` have one value for each sampled token. So the algorithms step
     // over the environment's tokens without knowing of them.
@@ -31,7 +33,7 @@ struct SampleState {
     std::vector<float> values;
 
     // Filled in after the all-gather.
-    std::optional<Scores> scores;  // empty for a turn that is not scored
+    std::optional<Scores> scores;  // empty for a pass that is not scored
     double reward = NAN;           // the reward to train on; NaN if there is none
     bool replaced = false;         // its group had zero variance, and was resampled
     // Empty for a sample that is not trained on.
@@ -45,18 +47,18 @@ struct Experience : Trajectory, SampleState {
 
 // One rank's contribution, or the merged contributions of all ranks.
 struct Experiences {
-    std::vector<Experience> samples;            // a prompt's turns are consecutive
-    std::array<std::vector<Scores>, 2> scores;  // by turn; may be of other ranks' samples
-    std::string reward_error;                   // when merged, the first rank's error
+    std::vector<Experience> samples;            // a prompt's passes are consecutive
+    std::array<std::vector<Scores>, 2> scores;  // by pass; may be of other ranks' samples
+    std::string reward_error;                   // or the environment's; when merged, the first rank's
     std::map<std::string, double> seconds;      // by metric; when merged, the slowest rank's
 };
 
 std::string serialize(const Experiences& experiences);
 Experiences merge_serialized(const std::vector<std::string>& from_each_rank);
 
-// Reward metrics over the scored turns; KL, entropy and length metrics over the trained turns.
+// Reward metrics over the scored passes; KL, entropy and length metrics over the trained passes.
 StepMetrics sample_metrics(const std::vector<Experience>& samples, const std::vector<RewardConfig>& rewards);
-// pass@1, pass@2, pass@4 and so on, up to the samples per prompt. If both turns are scored, the second
+// pass@1, pass@2, pass@4 and so on, up to the samples per prompt. If both passes are scored, the second
 // counts.
 StepMetrics pass_at_k_metrics(const std::vector<Experience>& samples, double pass_reward);
 // The warnings contain no numbers, so that the supervisor can deduplicate them. The counts are in the

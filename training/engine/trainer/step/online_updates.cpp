@@ -31,7 +31,7 @@ std::vector<const Experience*> samples_with_gradient(MiniBatch mini_batch, doubl
         if (selected.empty()) selected.push_back(mini_batch.front());
     }
     std::ranges::sort(selected, {}, [](const Experience* sample) {
-        return std::tuple(sample->group, sample->turn, sample);
+        return std::tuple(sample->group, sample->pass, sample);
     });
     return selected;
 }
