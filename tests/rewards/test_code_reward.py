@@ -168,7 +168,9 @@ def test_preflight_and_doctor_report_a_sandbox_that_cannot_start(bwrap_script, t
     bwrap_script("echo 'bwrap: No permissions to create new namespace' >&2; exit 1")
     assert doctor()["level"] == "warning" and "user namespaces" in doctor()["fix"]
     rows = write_rows(tmp_path / "rows.jsonl", [{"prompt": "a"} | ASSERTS])
-    text = problem_texts({"rewards": [{"type": "code"}], "data.train": rows})["rewards[0].type"]
+    text = problem_texts({"rewards": [{"type": "code"}], "data": {"train": rows, "eval": None}})[
+        "rewards[0].type"
+    ]
     assert "No permissions to create" in text and "user namespaces" in text
 
 
@@ -183,7 +185,7 @@ def test_preflight_and_doctor_report_a_sandbox_that_cannot_start(bwrap_script, t
 )
 def test_preflight_names_a_row_without_usable_tests(row, message, tmp_path):
     rows = write_rows(tmp_path / "rows.jsonl", [{"prompt": "a"} | ASSERTS, {"prompt": "b"} | row])
-    texts = problem_texts({"rewards": [{"type": "code"}], "data.train": rows})
+    texts = problem_texts({"rewards": [{"type": "code"}], "data": {"train": rows, "eval": None}})
     assert message in texts["rewards[0].tests_column"]
 
 
