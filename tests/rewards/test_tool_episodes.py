@@ -1,6 +1,7 @@
 """Scripted episodes: their ids, masks and messages against TRL's tool loop, and the rules that TRL lacks."""
 
 import json
+import random
 import runpy
 import subprocess
 import sys
@@ -26,6 +27,7 @@ SPECIAL = [
 TAGS = ["<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>", "<think>", "</think>"]
 FOUR = ["qwen2_5", "qwen3", "qwen3_5_think", "llama3_2"]
 BUDGET = 400
+RANDOM_TURNS = 80
 POSITIONS = 4096
 ADD = ("add", {"a": 1, "b": 2})
 
@@ -195,10 +197,12 @@ def scripts(model):
         {"ids": turn(ADD)["ids"][:-1] + model.ids("<|endoftext|>"), "finish": "end"},
         turn(),
     ]
+    # For Qwen3, TRL swaps in qwen3_training, which adds empty reasoning to a prompt's earlier answers.
+    history = [] if model.template == "qwen3" else [user("A"), assistant("B")]
     return [{"turns": [first, answer]} for first in firsts] + [
         {"turns": [turn(ADD), turn(("add", {"a": 3, "b": 4})), answer]},
         {"turns": [answer], "columns": {"note": " The desk is open.\n"}},
-        {"turns": [turn(ADD), answer], "prompt": [SYSTEM, user("A"), assistant("B"), user("C")]},
+        {"turns": [turn(ADD), answer], "prompt": [SYSTEM, *history, user("C")]},
         {"turns": [answer], "prompt": [user("")], "columns": {"note": "Only this"}},
     ]
 
@@ -211,7 +215,7 @@ def as_trl_gives(episode):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("template", "options"),
-    [(name, {}) for name in [*FOUR, "llama3_1"]]
+    [(name, {}) for name in [*FOUR, "qwen3_training"]]
     + [("qwen3", {"enable_thinking": False}), ("qwen3_5_nothink", {}), ("qwen2_5", {"special_tags": True})],
     ids=str,
 )
@@ -230,6 +234,49 @@ def test_episodes_equal_those_of_trl(template, options, tmp_path):
     (ours,) = model.play([endless], max_turns=2)
     assert as_trl_gives(ours) == theirs(endless, iterations=1)
     assert ours["finish"] == "max_turns"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("template", FOUR[1:])
+def test_random_turns_are_parsed_as_trl_parses_them(template, tmp_path):
+    from transformers import AutoTokenizer
+    from trl.chat_template_utils import add_response_schema, parse_response
+
+    model = Model(tmp_path, template)
+    tokenizer = add_response_schema(AutoTokenizer.from_pretrained(tmp_path))
+    desk = runpy.run_path(FILE)["Desk"]()
+    values = [
+        "1",
+        " -2 ",
+        "1.50",
+        "1e2",
+        "1__0",
+        "0x1",
+        "inf",
+        "FALSE",
+        "null",
+        "[]",
+        '["[1]"]',
+        "{}",
+        "",
+        "é",
+    ]
+    rng = random.Random(0)
+
+    def piece():
+        keys = rng.sample(["a", "text", "items", "flag", "size"], 2)
+        call = model.call(rng.choice(["add", "show"]), {key: rng.choice(values) for key in keys})
+        cut = rng.randrange(len(call))
+        others = [*TAGS, "\n", " ", "\u2003", "x", "}", model.end, "<|endoftext|>"]
+        return rng.choice([call, call, call[:cut] + call[cut + 1 :], call[:cut], *rng.sample(others, 4)])
+
+    turns = [model.turn(*(piece() for _ in range(rng.randrange(1, 4)))) for _ in range(RANDOM_TURNS)]
+    played = model.play([{"turns": [turn], "budget": 2000} for turn in turns], max_turns=1)
+    for turn, ours in zip(turns, played, strict=True):
+        theirs = parse_response(tokenizer, turn["ids"], ours["prompt_ids"][-30:], [desk.add, desk.show])
+        # As text, so that 1 differs from 1.0 and from true.
+        assert json.dumps(ours["messages"], sort_keys=True) == json.dumps([theirs], sort_keys=True)
+    assert 0 < sum("tool_calls" in ours["messages"][0] for ours in played) < len(played)
 
 
 def test_turns_have_their_spans_and_failures(tmp_path):
@@ -254,7 +301,7 @@ def test_turns_have_their_spans_and_failures(tmp_path):
     assert (played["finish"], dropped["finish"], dropped["ids"]) == ("", "length", first["ids"])
     assert (crashed["finish"], crashed["reward"], set(crashed["mask"])) == ("crash", None, {1})
     assert (crashed["messages"][-1]["name"], crashed["stats"][-1]["failure"]) == ("divide", "crash")
-    assert (unstarted["finish"], unstarted["reward"], unstarted["ids"]) == ("crash", None, first["ids"])
+    assert (unstarted["finish"], unstarted["reward"], unstarted["ids"]) == ("crash", None, [])
 
 
 def test_a_result_that_fills_the_context_is_dropped(tmp_path):
@@ -378,12 +425,13 @@ def test_an_agent_adds_raw_feedback_and_its_rewards_are_summed(tmp_path):
     assert "the tutor left" in raised["cause"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("template", FOUR)
 def test_sft_learns_calls_and_answers_but_no_results(template, tmp_path):
-    from safetensors.numpy import save_file
+    from transformers import LlamaConfig, LlamaForCausalLM
 
     model = Model(tmp_path, template)
-    save_file({}, tmp_path / "model.safetensors")
+    LlamaForCausalLM(LlamaConfig(**model.sizes)).save_pretrained(tmp_path)
     function = {"name": "add", "arguments": ADD[1]}
     result = {"role": "tool", "name": "add", "content": "three"}
     talk = [user("Sum?"), assistant("", tool_calls=[{"type": "function", "function": function}]), result]
