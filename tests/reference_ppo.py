@@ -6,7 +6,7 @@ REINFORCE++ is the case with values of 0, no discount and no value loss.
 import pytest
 import torch
 from programs import relative_difference
-from references import load_policy
+from references import load_policy, sampled
 from transformers import AutoModelForSequenceClassification
 
 
@@ -69,7 +69,7 @@ class ReferencePpo:
         self.scores_seen = []
 
     def evaluate(self, model, sample):
-        """The log-probability, value and entropy at each response token."""
+        """The log-probability, value and entropy at each sampled token."""
         prompt, response = sample["tokens"]["prompt_ids"], sample["tokens"]["ids"]
         output = model(torch.tensor([prompt + response]), output_hidden_states=True)
         hidden, logits = (
@@ -80,15 +80,21 @@ class ReferencePpo:
             hidden = self.critic.base_model(torch.tensor([prompt + response]))[0][0, len(prompt) - 1 : -1]
             head = self.critic.score
         logprobs = (logits / self.config["generation"]["temperature"]).log_softmax(-1)
-        return (
+        outputs = (
             logprobs[range(len(response)), response],
             head(hidden)[:, 0],
             -(logprobs.exp() * logprobs).sum(-1),
         )
+        return tuple(sampled(sample["tokens"], values) for values in outputs)
 
     def scores(self, samples):
         options = self.config["algorithm"]
-        scores = [s["reward"] - options["missing_end_penalty"] * (s["finish"] == "length") for s in samples]
+        stop_tokens = torch.tensor(self.policy.config.eos_token_id).flatten().tolist()
+        truncated = [s["finish"] == "length" and s["tokens"]["ids"][-1] not in stop_tokens for s in samples]
+        scores = [
+            s["reward"] - options["missing_end_penalty"] * cut
+            for s, cut in zip(samples, truncated, strict=True)
+        ]
         self.scores_seen += scores
         scores, seen = (
             torch.tensor(scores, dtype=torch.double),
@@ -175,7 +181,8 @@ def assert_run_follows_reference(run):
         assert {name: run.metrics(step)[name] for name in metrics} == pytest.approx(
             metrics, rel=1e-4, abs=1e-4
         )
-        assert [a for s in samples for a in s["tokens"]["advantage"]] == pytest.approx(advantages, abs=1e-4)
+        recorded = [a for s in samples for a in sampled(s["tokens"], s["tokens"]["advantage"])]
+        assert recorded == pytest.approx(advantages, abs=1e-4)
         assert relative_difference(run.tensors(step, "first_moment"), reference.moments("exp_avg")) < 1e-4
         assert relative_difference(run.tensors(step, "second_moment"), reference.moments("exp_avg_sq")) < 1e-4
         ours, theirs = (

@@ -36,12 +36,22 @@ def expected_logprobs(model, ids, temperature=1.0):
     return logits.log_softmax(-1)[range(len(ids) - 1), ids[1:]].tolist()
 
 
+def sampled(tokens, values):
+    """Of one value for each of a record's `ids`, those of the tokens that the policy sampled."""
+    mask = tokens.get("mask", [1] * len(tokens["ids"]))
+    if isinstance(values, torch.Tensor):
+        return values[torch.tensor(mask).bool()]
+    return [value for value, kept in zip(values, mask, strict=True) if kept]
+
+
 def assert_samples_come_from(model, samples, field="logprob", temperature=1.0):
     assert samples
     for sample in samples:
         tokens = sample["tokens"]
         expected = expected_logprobs(model, tokens["prompt_ids"] + tokens["ids"], temperature)
-        assert tokens[field] == pytest.approx(expected[-len(tokens["ids"]) :], abs=1e-3)
+        assert sampled(tokens, tokens[field]) == pytest.approx(
+            sampled(tokens, expected[-len(tokens["ids"]) :]), abs=1e-3
+        )
 
 
 TEXTS = [

@@ -4,9 +4,10 @@ import pytest
 import torch
 from algorithm_jobs import PAIRS, VARIANTS, settings_for
 from explained import column, explain, terms
+from masked_episodes import assert_masks_vary, with_agent
 from programs import Run
 from reference_ppo import ReferencePpo
-from references import load_policy
+from references import load_policy, sampled
 from small_models import save_adapter, save_family
 from transformers import AutoModelForSequenceClassification
 
@@ -101,6 +102,44 @@ def test_grpo_with_lora_on_any_rank_count(job, tmp_path):
         by_prompt = {(s["row"], s["prompt"]): sum(shares[3 * s["group"] :][:3]) for s in samples}
         assert {(p["row"], p["prompt"]): p["share"] for p in explanation["prompts"]} == close(by_prompt)
         assert_token_changes(explanation, logprobs, after)
+
+
+def test_an_episodes_shares_and_changes_skip_the_environments_tokens(job, tmp_path):
+    settings = job | QUICK | with_agent(tmp_path) | {"rewards": REWARDS}
+    settings |= {
+        "algorithm": {"name": "grpo", "kl": {"coef": 0}, "mean": "token"},
+        "batch": {"prompts": 3, "samples_per_prompt": 3, "mini": 9, "epochs": 1},
+    }
+    run = Run(tmp_path / "run").train(settings)
+    models = ReferencePpo(run.json("config.json"))
+    restore(models.trained, run, 1)
+    samples = run.samples(2)
+    assert_masks_vary(samples)
+    before = [logprobs_of(models.policy, sample, 0.7) for sample in samples]
+    own = [sampled(sample["tokens"], logprobs) for sample, logprobs in zip(samples, before, strict=True)]
+
+    def losses_of(values):
+        totals = torch.tensor([sample["reward"] for sample in samples]).view(3, 3)
+        values = torch.tensor(values, dtype=torch.double).view(3, 3)
+        advantages = (values - values.mean(1, True)) / (totals.std(1, keepdim=True) + 1e-4)
+        return -advantages.flatten() * torch.stack([logprobs.sum() for logprobs in own])
+
+    losses = losses_of([sample["reward"] for sample in samples])
+    share = projector(models.trained, losses.sum())
+    shares = [share(loss) for loss in losses]
+    environments_share = share(losses_of([sample["rewards"]["environment"] for sample in samples]).sum())
+    restore(models.trained, run, 2)
+
+    imports = (tmp_path / "imports").read_text()
+    explanation = explain(run, 2, {"devices.ranks": 2})
+    assert (tmp_path / "imports").read_text() == imports
+    assert explanation["check"]["matches"]
+    assert column(explanation, "gradient_share") == close(shares)
+    assert terms(explanation)["environment"] == close(environments_share)
+    for explained, sample, was in zip(explanation["samples"], samples, before, strict=True):
+        changes = (logprobs_of(models.policy, sample, 0.7) - was) * torch.tensor(sample["tokens"]["mask"])
+        assert explained["token_changes"] == pytest.approx(changes.tolist(), abs=1e-4)
+        assert len(explained["token_texts"]) == len(sample["tokens"]["ids"])
 
 
 @pytest.mark.parametrize("critic", [None, {"lr": 3e-3}])

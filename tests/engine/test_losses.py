@@ -8,6 +8,8 @@ import torch
 import trl
 from algorithm_jobs import PAIRS, settings_for
 from datasets import Dataset
+from explained import explain
+from masked_episodes import BUDGET, STOP_TOKENS, assert_masks_vary, expected_mask, with_agent
 from programs import Run, relative_difference, write_rows
 from reference_ppo import assert_run_follows_reference
 from small_models import END, save_classifier, save_family
@@ -75,8 +77,11 @@ def follow(run, model, losses_of_step):
         assert relative_difference(run.tensors(step, "first_moment"), moments) < 1e-4
 
 
-def online_losses(kind, run, **options):
-    """TRL makes advantages and losses from the run's own responses and rewards."""
+def online_losses(kind, run, mask_of=None, **options):
+    """TRL makes advantages and losses from the run's own responses and rewards.
+
+    `mask_of` returns the tool mask for an episode's ids.
+    """
     config = run.json("config.json")
     model = AutoModelForCausalLM.from_pretrained(config["policy"]["model"])
     samples = []
@@ -89,22 +94,36 @@ def online_losses(kind, run, **options):
         responses = [sample["tokens"]["ids"] for sample in samples]
         return (responses, None, None) if kind == "GRPO" else responses
 
+    def episodes(*_):
+        ids = [sample["tokens"]["ids"] for sample in samples]
+        prompts = [sample["tokens"]["prompt_ids"] for sample in samples]
+        return {
+            "prompt_ids": prompts,
+            "completion_ids": ids,
+            "logprobs": None,
+            "env_mask": list(map(mask_of, ids)),
+        }
+
     shape = {
         "per_device_train_batch_size": 12,
         "num_generations": 4,
         "num_iterations": 3,
-        "max_completion_length": 12,
+        "max_completion_length": config["generation"]["max_new_tokens"],
         "temperature": 0.7,
     }
     trainer = make_trainer(kind, run, model, [{"prompt": "a"}], reward_funcs=recorded, **shape | options)
     trainer._generate_single_turn = generated
+    if mask_of:
+        trainer.rollout_func = episodes
     trainer.current_gradient_accumulation_steps = 1
 
     def losses(step):
         samples[:] = run.samples(step)
         inputs = trainer._generate_and_score_completions([{"prompt": sample["prompt"]} for sample in samples])
         for sample, advantage in zip(samples, inputs["advantages"].tolist(), strict=True):
-            masked = options.get("mask_truncated_completions") and sample["finish"] == "length"
+            masked = (
+                options.get("mask_truncated_completions") and sample["tokens"]["ids"][-1] not in STOP_TOKENS
+            )
             assert sample["advantage"] == (None if masked else pytest.approx(advantage, abs=1e-4))
         return (trainer._compute_loss(model, inputs) for _ in range(3))
 
@@ -144,17 +163,59 @@ def test_grpo_matches_trl(job, policy, tmp_path, ours, theirs):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "ours, theirs",
+    [
+        (
+            {"ratio": "sequence", "mean": "sequence", "clip": 0.05},
+            {"importance_sampling_level": "sequence", "loss_type": "grpo", "epsilon": 0.05},
+        ),
+        (
+            {"mean": "constant", "divide_by_std": False, "kl": {"coef": 0.3, "weight_by_ratio": True}},
+            {"loss_type": "dr_grpo", "scale_rewards": "none", "beta": 0.3},
+        ),
+    ],
+    ids=["gspo", "dr_grpo"],
+)
+def test_grpo_on_episodes_matches_trl_with_its_tool_mask(job, policy, tmp_path, ours, theirs):
+    settings = settings_for("grpo", job, tmp_path) | EPOCHS | with_agent(tmp_path) | {"policy.model": policy}
+    run = Run(tmp_path / "run").train(settings | {"algorithm": {"name": "grpo"} | ours})
+    assert_masks_vary(run.samples())
+    follow(run, *online_losses("GRPO", run, expected_mask, **theirs))
+    assert run.metrics(2)["policy/clip_fraction"] > 0
+
+
+@pytest.mark.slow
+def test_truncated_episodes_are_masked_as_in_trl(job, policy, tmp_path):
+    words = {"feedback": "?", "last_words": ""}
+    settings = settings_for("grpo", job, tmp_path) | EPOCHS | with_agent(tmp_path, **words)
+    settings |= {"policy.model": policy, "algorithm": {"name": "grpo", "mask_truncated": True}}
+    run = Run(tmp_path / "run").train(settings)
+    # An episode whose feedback was dropped ends in a stop token, so TRL trains on it.
+    outcomes = {(sample["finish"], sample["advantage"] is None) for sample in run.samples()}
+    assert outcomes == {("end", False), ("length", True), ("length", False)}
+    follow(
+        run,
+        *online_losses("GRPO", run, lambda ids: expected_mask(ids, **words), mask_truncated_completions=True),
+    )
+    assert explain(run, 2)["check"]["matches"]
+
+
+@pytest.mark.slow
 def test_rloo_matches_trl(job, policy, tmp_path):
     run = Run(tmp_path / "run").train(settings_for("rloo", job, tmp_path) | EPOCHS | {"policy.model": policy})
     follow(run, *online_losses("RLOO", run))
     assert run.metrics(2)["policy/clip_fraction"] > 0
 
 
-def test_the_length_penalty_is_trls(job, policy, tmp_path):
-    algorithm = {"name": "grpo", "divide_by_std": False, "length_penalty": {"tokens": 8}}
+@pytest.mark.parametrize("limit, tokens", [(12, 8), (BUDGET, 30)], ids=["single_turn", "episodes"])
+def test_the_length_penalty_is_trls(job, policy, tmp_path, limit, tokens):
+    algorithm = {"name": "grpo", "divide_by_std": False, "length_penalty": {"tokens": tokens}}
     settings = settings_for("grpo", job, tmp_path) | EPOCHS | {"policy.model": policy, "algorithm": algorithm}
+    if limit == BUDGET:
+        settings |= with_agent(tmp_path)
     samples = Run(tmp_path / "run").train(settings).samples(1)
-    penalties = get_soft_overlong_punishment(12, 8)([sample["tokens"]["ids"] for sample in samples])
+    penalties = get_soft_overlong_punishment(limit, tokens)([sample["tokens"]["ids"] for sample in samples])
     scores = (torch.tensor([sample["reward"] for sample in samples]) + torch.tensor(penalties)).view(3, 4)
     assert len(set(penalties)) > 2
     assert [s["advantage"] for s in samples] == pytest.approx(

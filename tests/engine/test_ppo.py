@@ -1,8 +1,10 @@
 """Real runs against an independent PyTorch calculation."""
 
 import pytest
+from masked_episodes import assert_masks_vary, with_agent
 from programs import Run
 from reference_ppo import assert_run_follows_reference
+from references import sampled
 
 # A key's bias has a gradient of rounding noise, which Adam's default epsilon would turn into whole steps.
 STEADY = {"optimizer.eps": 1e-5}
@@ -41,3 +43,32 @@ def test_several_steps_with_every_option_match_pytorch(job, tmp_path, layers):
     assert run.metrics(3)["policy/dual_clip_fraction"] > 0
     assert run.metrics(3)["grad/norm"] > 0.5
     assert {sample["finish"] for sample in run.samples()} == {"end", "length"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "algorithm, ranks",
+    [
+        (EVERY_OPTION["algorithm"], 2),
+        ({"critic": {"lr": 1e-3}, "gamma": 0.9}, 1),
+        ({"name": "reinforce++", "kl": {"coef": 0.3}}, 1),
+    ],
+    ids=["value_head", "critic", "reinforce++"],
+)
+def test_advantages_step_over_an_environments_tokens(job, tmp_path, algorithm, ranks):
+    settings = {key: value for key, value in job.items() if not key.startswith("algorithm")}
+    settings |= STEADY | with_agent(tmp_path) | {"steps": 2, "batch.epochs": 2, "batch.micro": 2}
+    run = Run(tmp_path / "run").train(settings | {"algorithm": algorithm, "devices.ranks": ranks})
+    assert_masks_vary(run.samples())
+    assert_run_follows_reference(run)
+    for sample in run.samples(2):
+        tokens = sample["tokens"]
+        assert sample["length"] == sum(tokens["mask"])
+        assert sample["advantage"] == pytest.approx(sum(tokens["advantage"]) / sample["length"], abs=1e-4)
+        for field in ("logprob", "ref_logprob", "entropy", "value", "advantage"):
+            if tokens[field] is not None:
+                assert not any(
+                    value for value, kept in zip(tokens[field], tokens["mask"], strict=True) if not kept
+                )
+    lengths = [len(sampled(s["tokens"], s["tokens"]["ids"])) for s in run.samples(2)]
+    assert run.metrics(2)["response/length"] == pytest.approx(sum(lengths) / len(lengths))
