@@ -11,7 +11,7 @@ reins_test(base LINK reins_base fmt::fmt NEEDS stand_in_nvml DEFINE STAND_IN_NVM
 reins_test(schema LINK reins_schema fmt::fmt)
 reins_test(formats LINK reins_formats fmt::fmt SLOW "tokenizer_vectors")
 reins_test(assets LINK reins_assets fmt::fmt PkgConfig::HTTPLIB SLOW "hub_client")
-reins_test(rewards LINK reins_rewards fmt::fmt PkgConfig::HTTPLIB SLOW "math_reward|python_reward|server_retries")
+reins_test(rewards LINK reins_rewards fmt::fmt PkgConfig::HTTPLIB SLOW "math_reward|python_reward|server_retries|tool_host")
 reins_test(control LINK reins_control fmt::fmt)
 reins_test(analysis LINK reins_analysis fmt::fmt)
 reins_test(cli LINK reins_cli SLOW "import_script")

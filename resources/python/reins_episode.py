@@ -7,8 +7,12 @@ them even if the process then hangs or crashes.
 from __future__ import annotations
 
 import asyncio
+import atexit
+import contextlib
 import faulthandler
+import gc
 import inspect
+import io
 import json
 import math
 import os
@@ -21,7 +25,7 @@ import sys
 import threading
 import time
 from collections.abc import Mapping
-from typing import Any, Callable
+from typing import Any, Callable, NoReturn
 
 from reins_forms import to_json, to_number
 from reins_process import exit_as_script, fault_of, to_line
@@ -101,7 +105,8 @@ class Episode:
             connection.close()
         return connection
 
-    def serve(self) -> None:
+    def serve(self) -> NoReturn:
+        atexit._clear()  # the template runs those of the import, once
         faulthandler.enable()
         faulthandler.register(DUMP_AND_EXIT, chain=True)
         # A child that held the socket would hide this process's end from the host.
@@ -118,11 +123,23 @@ class Episode:
                 continue
             line = self.lines.readline()
             if not line:
-                return
+                self.exit()
             self.answer(**json.loads(line))
 
+    def exit(self) -> NoReturn:
+        """Cleans up after the user's code alone. A full exit takes seconds for hundreds of processes."""
+        with contextlib.suppress(Exception):
+            atexit._run_exitfuncs()
+            self.exporter.withdraw()
+            self.instance, self.tools = None, {}
+            gc.collect()
+            for value in vars(self.toolbox.module).values():
+                if isinstance(value, io.IOBase) and not value.closed:
+                    value.flush()
+        os._exit(0)
+
     def close_sockets(self) -> None:
-        if os.getppid() == self.pid:
+        if self.host.fileno() >= 0:
             os.close(self.host.detach())
             self.listener.close()
 

@@ -88,21 +88,17 @@ class Toolbox:
         self.tools = [tool for name in settings["tools"] for tool in self.find_tools(name)]
         self.factories = self.find_factories(settings["factory"]) if settings["factory"] else {}
         self.agent = self.find_agent(settings["agent"]) if settings["agent"] else None
-        if not (self.tools or self.factories or self.agent):
-            self.tools = [verl_tool(entry) for entry in self.verl_entries()]
         if settings["python_tool"]:
             import reins_python_tool
 
             self.tools.append(trl_tool(reins_python_tool.python, "python", "python_tool"))
-        if not (self.tools or self.factories or self.agent):
-            raise SettingError("tools", "The environment has no tools.", "Set tools, factory or agent.")
 
     @staticmethod
     def verl_entries() -> list[Any]:
         entries: dict[str, Any] = {}
         for name in VERL_MODULES:
             entries.update(getattr(sys.modules.get(name), "FUNCTION_TOOL_REGISTRY", {}))
-        return [entries[name] for name in sorted(entries)]
+        return list(entries.values())
 
     def not_found(self, setting: str, kind: str, name: str, listed_as: str) -> SettingError:
         if self.file is None:

@@ -91,6 +91,13 @@ class Parent:
         return child and os.waitpid(child, 0)[1]
 )py";
 
+constexpr const char* kCleanup = R"py(
+log = open(__file__ + ".log", "a")
+class Tidy:
+    def reset(self, **row): log.write("reset ")
+    def __del__(self): log.write("deleted")
+)py";
+
 constexpr const char* kScript = R"py(
 from trl import GRPOConfig, GRPOTrainer
 arguments = GRPOConfig()
@@ -221,7 +228,7 @@ QString schema_names(const Json& schemas) {
     return names.join(' ');
 }
 
-bool has_ended(const QString& pid) {
+bool is_process_gone(const QString& pid) {
     return process_state(pid.toInt()) == ProcessState::Gone;
 }
 
@@ -432,10 +439,10 @@ private slots:
         const QStringList living = tools.observation(1).split(' ');
         QCOMPARE(shown_results(tools.call(1, {tool_call("fork")})), QStringList("fork: 0"));
         QCOMPARE(tools.call(0, {tool_call("fork_and_exit")}).failure, "crash");
-        QTRY_VERIFY_WITH_TIMEOUT(has_ended(crashing[1]), 60'000);
-        QVERIFY(std::ranges::none_of(living, has_ended));
+        QTRY_VERIFY_WITH_TIMEOUT(is_process_gone(crashing[1]), 60'000);
+        QVERIFY(std::ranges::none_of(living, is_process_gone));
         tools.host.reset();
-        QTRY_VERIFY_WITH_TIMEOUT(std::ranges::all_of(crashing + living, has_ended), 60'000);
+        QTRY_VERIFY_WITH_TIMEOUT(std::ranges::all_of(crashing + living, is_process_gone), 60'000);
     }
 
     void an_instance_that_is_killed_between_calls_is_a_crash_and_is_replaced() {
@@ -445,6 +452,11 @@ private slots:
         ::kill(tools.observation(1).section(' ', 0, 0).toInt(), SIGKILL);
         tools.host->release();
         QCOMPARE(tools.reset(0).failure, "");
+    }
+
+    void instances_are_destroyed_and_files_flushed_at_the_end() {
+        WaitingHost(factory_in(folder_.write("tidy.py", tool_sources::kCleanup), "Tidy")).reset(0);
+        QCOMPARE(read_file(folder_ / "tidy.py.log"), "reset deleted");
     }
 
     void a_training_script_gives_its_tools_without_training() {
