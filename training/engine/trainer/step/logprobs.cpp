@@ -10,10 +10,11 @@ namespace {
 
 // Whether the sampler's logprobs can be used without recomputing them. In bfloat16, most backends round a
 // packed forward pass differently from decoding. And until the first update, the policy runs the same
-// micro-batches as the reference, so that the KL is exactly 0.
-bool can_reuse_sampler_logprobs(const RankModels& models) {
+// micro-batches as the reference, so that the KL is exactly 0. With tools, timing decides which sequences are
+// decoded together, and not even its rounding may reach the update, or a resumed run would differ.
+bool can_reuse_sampler_logprobs(const RankModels& models, const Config& config) {
     const Placement& placement = models.policy.placement;
-    return models.has_been_updated && (placement.compute_dtype == at::kFloat ||
+    return models.has_been_updated && ((placement.compute_dtype == at::kFloat && !config.environment) ||
                                        placement.backend().is_batch_invariant(placement.compute_dtype));
 }
 
@@ -41,7 +42,7 @@ void add_logprobs(std::vector<Experience>& samples, const Config& config, const 
     };
     const double temperature = config.generation.temperature;
     // One model at a time, since full sharding gathers the embeddings and the head at every switch of model.
-    if (!can_reuse_sampler_logprobs(models) || scored.front()->logprobs.empty()) {
+    if (!can_reuse_sampler_logprobs(models, config) || scored.front()->logprobs.empty()) {
         for (const Segment micro_batch : micro_batches) {
             const ResponseScores scores =
                 score_responses(models.policy, models.values(), batch(micro_batch), temperature);
