@@ -5,6 +5,7 @@ import os
 import shutil
 
 import pytest
+from episode_jobs import episode_job
 from programs import Run, answers, problem_texts, reins, set_flags, write_rows
 
 pytestmark = pytest.mark.slow
@@ -202,3 +203,24 @@ def test_a_run_records_the_verdicts(tmp_path):
         (1, "passed"),
         (0, "wrong answer"),
     ]
+
+
+def test_the_policy_runs_python_and_only_its_final_answer_is_tested(tmp_path, bwrap_script):
+    calls = [("python", {"code": f"print({fenced(DOUBLE)!r})"})]
+    settings = episode_job(tmp_path, calls=calls, answers=(fenced(DOUBLE), "No idea."), again=0)
+    row = {"prompt": [{"role": "user", "content": "Double"}]} | ASSERTS
+    settings |= {
+        "steps": 1,
+        "data.train": write_rows(tmp_path / "tasks.jsonl", [row, row]),
+        "generation.max_new_tokens": 120,
+        "environment": {"python_tool": True},
+        "rewards": [{"type": "code", "test_seconds": 30}],
+    }
+    samples = Run(tmp_path / "run").train(settings).samples(1)
+    assert {sample["turns"][1]["content"] for sample in samples} == {fenced(DOUBLE)}
+    scored = {(sample["turns"][-1]["content"], sample["reward"]) for sample in samples}
+    assert scored == {(fenced(DOUBLE), 1), ("No idea.", 0)}
+
+    bwrap_script("echo 'bwrap: No permissions to create new namespace' >&2; exit 1")
+    texts = problem_texts(settings | {"rewards": [{"type": "length", "target": 5}]})
+    assert "user namespaces" in texts["environment.python_tool"]
