@@ -71,6 +71,8 @@ public:
     // Sets several settings at once, by dotted key. Null removes a setting that is not nullable.
     void apply(const Json& changes);
     void reset(const std::string& key);
+    // For when a file that the draft names may have been edited.
+    void recheck() { emit changed(); }
 
     // Consecutive typing in one field is a single undo step.
     bool can_undo() const { return !undo_stack_.empty(); }

@@ -24,7 +24,8 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
       name_matches_(new NameMatches(draft)),
       all_settings_(make_button("Show all settings", "quiet")),
       no_match_(make_paragraph({}, "muted")),
-      device_picker_(new DevicePicker(draft)) {
+      device_picker_(new DevicePicker(draft)),
+      tool_picker_(new ToolPicker(draft)) {
     add_reward_->setObjectName("add reward");
     add_reward_->setIcon(make_icon(Icon::Plus));
     connect(add_reward_, &QPushButton::clicked, this, [this] {
@@ -56,8 +57,7 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
             sections_ << new FieldCard(app::qt(title), keys, draft);
             column->addWidget(sections_.back());
             if (keys.front().starts_with("devices.")) sections_.back()->add_widget(device_picker_);
-            if (keys.front() == "environment")
-                sections_.back()->add_widget(new ToolPicker(draft), "environment.file");
+            if (keys.front() == "environment") sections_.back()->add_widget(tool_picker_, "environment.file");
         }
     }
     column->addWidget(all_settings_, 0, Qt::AlignLeft);
@@ -165,6 +165,7 @@ SettingField* SettingsForm::focused_field() const {
 
 void SettingsForm::show_problems(const std::vector<Problem>& problems) {
     problems_ = problems;
+    tool_picker_->note_problems(problems);
     for (FieldCard* card : sections_ + rewards_) card->show_problems(problems);
     for (SettingField* field : name_matches_->fields()) field->show_problems(problems);
 }

@@ -15,6 +15,7 @@ class QVBoxLayout;
 namespace reins::ui {
 
 class NameMatches;
+class ToolPicker;
 
 class SettingsForm : public QScrollArea {
     Q_OBJECT
@@ -51,6 +52,7 @@ private:
     QPushButton* all_settings_;
     QLabel* no_match_;
     QWidget* device_picker_;
+    ToolPicker* tool_picker_;
     FieldFilter filter_;
     std::vector<Problem> problems_;
 };

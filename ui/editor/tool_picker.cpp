@@ -2,6 +2,7 @@
 
 #include <QCheckBox>
 #include <QStyle>
+#include <algorithm>
 
 #include "app/editor/config_draft.h"
 #include "app/editor/tool_choices.h"
@@ -26,19 +27,33 @@ ToolPicker::ToolPicker(app::ConfigDraft& draft)
     column->addLayout(heading);
     column->addLayout(rows_);
     connect(refresh_, &QPushButton::clicked, choices_, &app::ToolChoices::refresh);
+    connect(refresh_, &QPushButton::clicked, &draft, &app::ConfigDraft::recheck);
     connect(choices_, &app::ToolChoices::changed, this, &ToolPicker::show_choices);
     connect(&draft, &app::ConfigDraft::changed, this, &ToolPicker::check_chosen);
     hide();
 }
 
-void ToolPicker::show_choices() {
-    const bool has_failed = !choices_->failure().isEmpty();
+void ToolPicker::note_problems(const std::vector<Problem>& problems) {
+    const auto found = std::ranges::find(problems, "environment.file", &Problem::key);
+    file_problem_ = found != problems.end() ? app::qt(found->message) : QString();
+    show_summary();
+}
+
+void ToolPicker::show_summary() {
+    const QString& failure = choices_->failure();
+    const bool shows_failure =
+        !failure.isEmpty() && (file_problem_.isEmpty() || !failure.contains(file_problem_));
     summary_->setText(choices_->is_reading() ? QString("Reading the file…")
-                      : has_failed           ? app::abbreviated(choices_->failure())
+                      : shows_failure        ? app::abbreviated(failure)
+                      : !failure.isEmpty()   ? QString("Its tools cannot be listed.")
                       : choices_->choices().empty()
                           ? QString("The file has no public function, and no class with reset().")
                           : QString("Tick what the policy may use."));
-    set_style_property(summary_, "role", has_failed ? "error" : "note");
+    set_style_property(summary_, "role", shows_failure ? "error" : "note");
+}
+
+void ToolPicker::show_choices() {
+    show_summary();
     clear_layout(rows_);
     boxes_.clear();
     for (const app::ToolChoice& choice : choices_->choices()) rows_->addLayout(make_choice_row(choice));

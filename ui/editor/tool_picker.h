@@ -2,6 +2,9 @@
 #pragma once
 
 #include <QWidget>
+#include <vector>
+
+#include "base/problem.h"
 
 class QCheckBox;
 class QLabel;
@@ -22,12 +25,17 @@ class ToolPicker : public QWidget {
 public:
     explicit ToolPicker(app::ConfigDraft& draft);
 
+    // So as not to repeat an error that the file's field shows.
+    void note_problems(const std::vector<Problem>& problems);
+
 private:
+    void show_summary();
     void show_choices();
     QLayout* make_choice_row(const app::ToolChoice& choice);
     void check_chosen();
 
     app::ToolChoices* choices_;
+    QString file_problem_;
     QLabel* summary_;
     QPushButton* refresh_;
     QVBoxLayout* rows_;

@@ -56,8 +56,12 @@ private slots:
         const EditorWindow window({"environment.file=" + write_in(home, "world.py", "\ndef add(:\n")});
         window.editor().draft().set_host({"box"});
         AWAIT(window.label("tool summary").contains("line 2"));
+        window.editor().draft().apply({{"environment.agent", "AgentInstance"}});
+        AWAIT(window.label("environment.file problem").contains("line 2"));
         write_in(home, "world.py", kSource);
-        QVERIFY(window.click("refresh tools") && window.click_soon("tool add"));
+        QVERIFY(window.click("refresh tools") && window.click_soon("tool Game") &&
+                window.click("tool AgentInstance"));
+        AWAIT(window.is_ready());
         QVERIFY(fs::exists(host.data() / "copies"));
     }
 };
