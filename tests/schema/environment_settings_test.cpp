@@ -1,5 +1,8 @@
 // The combinations of environment settings that are refused, and what an environment makes optional.
+#include <QTemporaryDir>
+
 #include "schema/config/config.h"
+#include "schema/hosts/host_paths.h"
 #include "tests/schema/minimal_config.h"
 #include "tests/suite.h"
 
@@ -65,6 +68,20 @@ private slots:
         QVERIFY(resolved.problems.empty());
         QCOMPARE(resolve_config(resolved.document).document.dump(), resolved.document.dump());
         QCOMPARE(typed_config(resolved.document).data.train.blank_rows, 3);
+    }
+
+    void the_file_is_found_beside_the_configuration_and_travels_with_its_imports() {
+        const QTemporaryDir temporary;
+        const fs::path folder = temporary.path().toStdString();
+        write_file_atomically(folder / "world.py", "import rules\n");
+        for (const char* name : {"rules.py", "python"}) write_file_atomically(folder / name, "");
+        write_file_atomically(folder / "job.yaml", "environment: {file: world.py, interpreter: ./python}");
+        Json document = load_config(folder / "job.yaml");
+        const std::vector<ConfigPath> paths = config_paths(document);
+        QCOMPARE(paths.size(), 2U);
+        QVERIFY(files_to_copy(paths[0]) == std::vector({folder / "world.py", folder / "rules.py"}));
+        QVERIFY(paths[0].transfer == ConfigPath::Transfer::Copied);
+        QVERIFY(paths[1].transfer == ConfigPath::Transfer::NotCopied);
     }
 
     void the_python_tool_needs_no_file() {

@@ -1,6 +1,7 @@
 """Preflight tries the environment, and says what is wrong with it, its template or its lengths."""
 
 import json
+import os
 import re
 
 import pytest
@@ -26,8 +27,9 @@ def job(tmp_path):
 def test_the_preview_is_the_prompt_with_its_tools_and_the_text_of_reset(job):
     checked = check(job())
     assert checked["problems"] == []
-    assert [row["text"] for row in checked["preview"]["rows"]] == [
-        "<|im_start|>tools\nadd;<|im_end|>\n<|im_start|>user\nSum Start at 0.<|im_end|>\n<|im_start|>assistant\n"
+    assert [row["prompt"] for row in checked["preview"]["rows"]] == [
+        "<|im_start|>tools\nadd;<|im_end|>\n"
+        "<|im_start|>user\nSum Start at 0.<|im_end|>\n<|im_start|>assistant\n"
     ]
 
 
@@ -60,13 +62,21 @@ def test_a_template_that_cannot_show_tools_is_refused_unless_an_agent_answers(jo
         ("import absent_module", "environment.file", "absent_module", 2),
         (SOURCE.replace("Tally", "Other"), "environment.factory", "Tally", 2),
         (with_reset("raise KeyError('no such task')"), "environment.factory", "no such task", 2),
-        (with_reset("os._exit(3)"), "environment.factory", "policy says nothing failed", 0),
+        (with_reset("os._exit(3)"), "environment.factory", "before its first turn", 0),
         (SOURCE.replace("self.total / 100", "1 / 0"), "environment.factory", "ZeroDivisionError", 0),
     ],
     ids=["import", "name", "reset raises", "reset crashes", "get_reward"],
 )
 def test_a_fault_in_the_environment_is_found_before_training(job, source, key, cause, status):
     assert cause in problem_texts(job(source=source), expect=status)[key]
+
+
+def test_the_python_tool_is_refused_where_the_sandbox_cannot_start(job, tmp_path):
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'No permissions to create a namespace' >&2\nexit 1\n")
+    (tmp_path / "bwrap").chmod(0o755)
+    settings = job() | {"environment": {"python_tool": True}}
+    (problem,) = check(settings, expect=2, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})["problems"]
+    assert problem["key"] == "environment.python_tool" and "No permissions" in problem["message"]
 
 
 def test_each_factory_of_a_dict_is_tried(job, tmp_path):
@@ -87,6 +97,7 @@ def test_what_the_environment_does_not_give_is_still_required(job):
 
 def test_a_reward_is_tried_on_a_live_instance(job, tmp_path):
     reward = {"rewards": [{"type": "python", "file": tmp_path / "world.py", "function": "live_total"}]}
+    reward |= {"data.train": write_rows(tmp_path / "one.jsonl", [{"n": 1}]), "batch.samples_per_prompt": 8}
     assert problems(job() | reward) == {}
     misspelt = job(source=SOURCE.replace("environment.total", "environment.totl"))
     assert "totl" in problem_texts(misspelt | reward)["rewards[0].function"]

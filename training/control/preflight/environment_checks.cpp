@@ -182,12 +182,12 @@ std::vector<Prompt> try_environment(Inspection& inspection, const EpisodeRows& r
             make_environment_on(inspection.tool_host, config, maker);
         for (EpisodeId episode = 0; episode < std::ssize(rows.first()); ++episode) {
             try {
+                environment->seed(episode, config.seed);
                 environment->start(episode, rows.first()[episode]);
                 Observation first = next_observation(*environment);
                 if (first.kind == Observation::Kind::End) {
-                    inspection.report(
+                    return inspection.report(
                         {key, "An episode failed before its first turn: " + first.cause, "", kWarning});
-                    continue;
                 }
                 started.push_back(std::move(first.prompt));
             } catch (const RewardBroken& error) {

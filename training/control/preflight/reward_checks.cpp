@@ -8,6 +8,7 @@
 #include "control/preflight/inspection.h"
 #include "formats/tables/row_fields.h"
 #include "rewards/kinds.h"
+#include "rewards/python/python_reward.h"
 
 namespace reins {
 namespace {
@@ -166,9 +167,9 @@ void try_function(Inspection& inspection, const RewardConfig& config,
     const std::unique_ptr<Reward> reward = start_for_test(inspection, config);
     // With a second pass, the reward may read its text from a column.
     if (!reward || prompts.empty() || inspection.config.generation.second_pass) return;
-    // The reward may read the episode's instance.
     if (const auto& environment = inspection.config.environment;
-        environment && environment->factory && inspection.tried_instance.empty())
+        environment && environment->factory && inspection.tried_instance.empty() &&
+        config.spec().runs_user_code() && python_reward_takes_environments(config))
         return;
     RewardTestResult result;
     for (const RewardInput& prompt : prompts) {
