@@ -93,8 +93,9 @@ TokenStats Conversation::policy_tokens(const TokenStats& all) const {
     return kept;
 }
 
-SharedConversation to_conversation(const std::vector<Turn>& turns, const std::string& finish) {
-    Conversation conversation{.finish = qt(finish)};
+SharedConversation to_conversation(const std::vector<Turn>& turns, const std::string& finish,
+                                   const QString& cause) {
+    Conversation conversation{.finish = qt(finish), .cause = cause};
     int64_t end = 0;
     for (const Exchange& exchange : exchanges_of(turns)) {
         // The spans must ascend, whatever the file says.

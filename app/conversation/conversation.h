@@ -39,6 +39,7 @@ struct ConversationTurn {
 struct Conversation {
     std::vector<ConversationTurn> turns;
     QString finish;  // empty if it is unknown
+    QString cause;   // of a timeout, a crash or a failure of the environment's reward
 
     int call_count() const;
     int sampled_tokens() const;
@@ -53,7 +54,8 @@ struct Conversation {
 using SharedConversation = std::shared_ptr<const Conversation>;
 
 // Null for a single turn.
-SharedConversation to_conversation(const std::vector<Turn>& turns, const std::string& finish);
+SharedConversation to_conversation(const std::vector<Turn>& turns, const std::string& finish,
+                                   const QString& cause = {});
 
 // "< 1 ms", "12 ms", "1.25 s"
 QString format_call_seconds(double seconds);

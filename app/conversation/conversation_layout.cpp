@@ -39,7 +39,7 @@ public:
 
     void add_call(const ConversationCall& call, bool is_unfolded) {
         ConversationLayout::Card card{.begin = next_piece(), .has_failed = !call.failure.isEmpty()};
-        add(is_unfolded ? "▾ " : "▸ ", Style::Heading);
+        add(is_unfolded ? "▾ " : "▸ ", Style::Arrow);
         add(call.name.isEmpty() ? "Environment" : one_line(call.name), Style::Name);
         if (!call.result) add("  no result", Style::Note);
         if (call.seconds > 0) add("  " + format_call_seconds(call.seconds), Style::Note);
@@ -55,17 +55,13 @@ public:
         }
         card.result = next_piece();
         if (is_unfolded && call.result) {
-            add(call.result->isEmpty() ? "→ an empty result" : "→ ", Style::Note);
+            add("→ ", Style::Arrow);
+            if (call.result->isEmpty()) add("an empty result", Style::Note);
             add_text(*call.result);
         }
         card.end = next_piece();
         layout.cards.push_back(card);
     }
-
-    ConversationLayout layout;
-
-private:
-    int next_piece() const { return static_cast<int>(layout.pieces.size()); }
 
     void add_text(const QString& text) {
         constexpr qsizetype max_chars = 100'000;
@@ -77,6 +73,11 @@ private:
         add("… and " + counted(text.size() - max_chars, "more character") + ", which an export includes.\n",
             Style::Note);
     }
+
+    ConversationLayout layout;
+
+private:
+    int next_piece() const { return static_cast<int>(layout.pieces.size()); }
 };
 
 }  // namespace
@@ -94,6 +95,10 @@ ConversationLayout lay_out_conversation(const Conversation& conversation, const 
         }
     }
     writer.add(conversation.ending(), conversation.was_cut_short() ? Style::Warning : Style::Note);
+    if (!conversation.cause.isEmpty()) {
+        writer.layout.pieces << "\n";
+        writer.add_text(conversation.cause);
+    }
     return std::move(writer.layout);
 }
 

@@ -9,7 +9,7 @@
 namespace reins::app {
 
 struct ConversationLayout {
-    enum class Style { Heading, Name, Note, Warning, Failure, Gap };
+    enum class Style { Heading, Name, Note, Warning, Failure, Arrow, Gap };
 
     struct StyledPiece {
         int piece = 0;

@@ -21,7 +21,7 @@ std::vector<TrialResponse> to_trial_responses(const GeneratedResponse& generated
             turn.kl,
             to_token_stats(turn.tokens, turn.token_texts),
             to_conversation(turns_from_record({{"turns", turn.turns}, {"turn_stats", turn.turn_stats}}),
-                            turn.finish),
+                            turn.finish, qt(turn.failure)),
             turn.environment_reward};
     };
     std::vector<TrialResponse> passes{shown(generated.first_pass)};

@@ -16,15 +16,28 @@ using CallCard = app::ConversationLayout::Card;
 QTextCharFormat conversation_format(app::ConversationLayout::Style style) {
     using Style = app::ConversationLayout::Style;
     const Colors& c = colors();
-    QTextCharFormat format;
-    const double scale = style == Style::Gap ? 0.55 : style == Style::Name || style == Style::Note ? 1 : 0.92;
-    const bool is_strong = style != Style::Note && style != Style::Gap;
-    format.setFont(scaled_font(scale, is_strong ? QFont::DemiBold : QFont::Normal));
-    format.setForeground(style == Style::Failure   ? c.danger
-                         : style == Style::Warning ? c.warning
-                         : style == Style::Name    ? c.text
-                                                   : c.muted);
-    return format;
+    const auto format = [](const QColor& color, double scale, QFont::Weight weight = QFont::Normal) {
+        QTextCharFormat made;
+        made.setFont(scaled_font(scale, weight));
+        made.setForeground(color);
+        return made;
+    };
+    switch (style) {
+        case Style::Heading:
+            return format(c.muted, 1, QFont::DemiBold);
+        case Style::Name:
+            return format(c.text, 1, QFont::DemiBold);
+        case Style::Warning:
+            return format(c.warning, 1, QFont::DemiBold);
+        case Style::Failure:
+            return format(c.danger, 1, QFont::DemiBold);
+        case Style::Arrow:
+            return format(c.muted, 1.25);  // also pads its line, since the view has no paragraph margins
+        case Style::Gap:
+            return format(c.muted, 0.7);
+        default:
+            return format(c.muted, 1);
+    }
 }
 
 }  // namespace

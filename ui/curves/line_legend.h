@@ -31,6 +31,7 @@ private:
     void show_entries();
 
     QList<Entry> entries_;
+    bool in_columns_ = false;  // two to a row, since tools have long names
 };
 
 }  // namespace reins::ui

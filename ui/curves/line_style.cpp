@@ -12,6 +12,8 @@ namespace {
 
 constexpr int kLineColors = 7;
 constexpr int kDiamondShape = 3;
+// For eval sets and tools: all but the shapes of the run's own eval values.
+constexpr std::array kNamedShapes = {1, 2, 5, 4, 6, 7, 8, 9, 10, 11};
 
 QColor line_color(qsizetype index) {
     const bool is_dark = colors().surface.lightness() < 128;
@@ -40,15 +42,15 @@ LineStyle run_style(std::optional<int> index) {
 }
 
 LineStyle eval_set_style(qsizetype index, bool grey) {
-    constexpr std::array shapes = {1, 2, 5, 4, 6, 7, 8, 9, 10, 11};
     const QColor color = grey ? colors().muted : line_color(1 + index % (kLineColors - 1));
-    const Marker marker{shapes.at(index % shapes.size()), 1.2, color};
+    const Marker marker{kNamedShapes.at(index % kNamedShapes.size()), 1.2, color};
     return {color, marker, marker};
 }
 
 LineStyle tool_style(qsizetype index) {
     constexpr std::array palette = {5, 4, 2, 1, 6, 3};
-    return shaped_style(line_color(palette.at(index % palette.size())), (1 + index) % kValueShapes);
+    return shaped_style(line_color(palette.at(index % palette.size())),
+                        kNamedShapes.at(index % kNamedShapes.size()));
 }
 
 LineStyle line_style(const app::Line& line, const app::CurveView& view) {

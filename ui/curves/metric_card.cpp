@@ -17,9 +17,6 @@ namespace {
 constexpr int kSmallCardHeight = 200;
 
 Caption metric_caption(const QString& metric) {
-    // Only each tool has this metric.
-    if (metric == "tools/seconds")
-        return {"Call time", "s", "tools/seconds/NAME (s)\nThe mean time of one call to each tool."};
     const std::string name = metric.toStdString();
     const Metric info = describe_metric(name).value_or(
         Metric{.name = name, .label = name, .meaning = "Not a built-in metric. It is shown as recorded."});

@@ -31,7 +31,7 @@ QString describe_trial(const app::TrialResponse& generated) {
     QStringList parts;
     if (const app::SharedConversation& episode = generated.conversation) {
         parts << app::counted(episode->sampled_tokens(), "token") + ", " +
-                     app::counted(episode->call_count(), "call");
+                     app::counted(std::ssize(episode->turns), "turn");
     } else {
         parts << app::counted(generated.tokens.size(), "token") + ", " +
                      app::format_finish_reason(generated.finish);

@@ -15,7 +15,7 @@ namespace reins::ui {
 namespace {
 
 constexpr int kFilterFieldWidth = 200;
-constexpr int kFilterPanelHeight = 520;
+constexpr int kFilterPanelHeight = 480;
 
 }  // namespace
 
@@ -62,7 +62,8 @@ void FilterPanel::keyPressEvent(QKeyEvent* event) {
     close();
 }
 
-void FilterPanel::add_range(const QString& label, app::Bounds app::SampleFilter::*bounds, bool is_signed) {
+BoundsField* FilterPanel::add_range(const QString& label, app::Bounds app::SampleFilter::*bounds,
+                                    bool is_signed) {
     auto* field = new BoundsField(label.toLower(), is_signed);
     field->set_bounds(filter_.*bounds);
     field->setMinimumWidth(kFilterFieldWidth);
@@ -71,6 +72,7 @@ void FilterPanel::add_range(const QString& label, app::Bounds app::SampleFilter:
         emit edited(filter_);
     });
     form_->addRow(make_label(label), field);
+    return field;
 }
 
 void FilterPanel::add_reward(const QString& name) {
@@ -114,8 +116,8 @@ void FilterPanel::add_finish(const std::vector<std::string>& finishes) {
 
 void FilterPanel::add_episode_filters(const index::SampleFacts& run) {
     form_->addRow(make_label("Episodes", "strong"));
-    add_range("Turns", &app::SampleFilter::turns, false);
-    add_range("Calls", &app::SampleFilter::calls, false);
+    add_range("Turns", &app::SampleFilter::turns, false)->setPlaceholderText("Any number");
+    add_range("Calls", &app::SampleFilter::calls, false)->setPlaceholderText("Any number");
     Choices tools{{"Any tool, or none", ""}};
     for (const std::string& tool : run.tools) tools.emplace_back(app::qt(tool), app::qt(tool));
     std::sort(tools.begin() + 1, tools.end());

@@ -11,6 +11,8 @@ class QFormLayout;
 
 namespace reins::ui {
 
+class BoundsField;
+
 // Deletes itself when it closes.
 class FilterPanel : public QFrame {
     Q_OBJECT
@@ -27,7 +29,7 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
-    void add_range(const QString& label, app::Bounds app::SampleFilter::*bounds, bool is_signed);
+    BoundsField* add_range(const QString& label, app::Bounds app::SampleFilter::*bounds, bool is_signed);
     void add_reward(const QString& name);
     // Each choice is a text and the filter's value. The first should be the empty value.
     using Choices = QList<std::pair<QString, QString>>;

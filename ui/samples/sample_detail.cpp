@@ -183,6 +183,8 @@ void SampleDetail::show_pass(const PassWidgets& pass, const app::FullSample* rec
     pass.response_title->setText(sample.origin == app::Origin::Example ? "Target text"
                                  : sample.conversation                 ? "Episode"
                                                                        : "Response");
+    if (record != nullptr)
+        static_cast<QGridLayout*>(pass.box->layout())->setColumnStretch(1, sample.conversation ? 5 : 3);
     pass.prompt->set_prompt(sample.prompt, !sample.user_message.isEmpty());
     pass.response->set_response(sample.response, full.tokens, sample.conversation);
     pass.response->setPlaceholderText("The response is empty.");

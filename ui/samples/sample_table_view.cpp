@@ -109,7 +109,7 @@ void SampleTableView::set_up_header() {
                                          {SampleTable::Kl, 8},
                                          {SampleTable::Length, 9},
                                          {SampleTable::Turns, 8},
-                                         {SampleTable::Calls, 7},
+                                         {SampleTable::Calls, 8},
                                          {SampleTable::Prompt, 24},
                                          {SampleTable::Finish, 11},
                                          {SampleTable::Rank, 8}}) {
@@ -134,9 +134,12 @@ void SampleTableView::place_reward_column(int column) {
 // The response takes the remaining width. With many rewards it keeps a readable one, and the table scrolls.
 void SampleTableView::fit_columns() {
     constexpr int min_response_width = 160;
+    QHeaderView* header = table_->horizontalHeader();
+    // The prompt makes room for an episode's columns when they appear.
+    if (table_->isColumnHidden(SampleTable::Turns) && samples_.is_column_relevant(SampleTable::Turns))
+        header->resizeSection(SampleTable::Prompt, 16 * fontMetrics().horizontalAdvance('0'));
     for (int column = 0; column < samples_.columnCount(); ++column)
         table_->setColumnHidden(column, !samples_.is_column_relevant(column));
-    QHeaderView* header = table_->horizontalHeader();
     const int others = header->length() - header->sectionSize(SampleTable::Response);
     const bool fits = table_->viewport()->width() - others >= min_response_width;
     header->setSectionResizeMode(SampleTable::Response,

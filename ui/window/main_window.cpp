@@ -1,5 +1,6 @@
 #include "ui/window/main_window.h"
 
+#include <QApplication>
 #include <QCloseEvent>
 #include <QDir>
 #include <QFileDialog>
@@ -194,6 +195,10 @@ void MainWindow::detach() {
         connect(job, &PlotExport::finished, banner_, &Banner::show_message, Qt::QueuedConnection);
         job->detach_to(this);
     }
+    // An open pop-up would hand the focus back to a page that is half destroyed.
+    if (QWidget* popup = QApplication::activePopupWidget();
+        popup != nullptr && view_ != nullptr && view_->findChildren<QWidget*>().contains(popup))
+        popup->close();
     delete std::exchange(view_, nullptr);
     run_.reset();
 }

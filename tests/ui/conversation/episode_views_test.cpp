@@ -125,7 +125,7 @@ private slots:
         card->grab();
         QCOMPARE(card->drawn_values(), QList<QList<double>>({{3, 6}, {1, 2}, {2, 4}}));
         QCOMPARE(window.visible("tools of tools/calls")->accessibleName(), "add 2, read 4");
-        QCOMPARE(window.visible("tools of tools/seconds")->accessibleName(), "read 0.5");
+        QCOMPARE(window.visible("tools of tools/seconds")->accessibleName(), "read 500 ms");
         QVERIFY(!window.visible("tools/calls/add"));
         QBuffer csv;
         csv.open(QIODevice::WriteOnly);

@@ -52,6 +52,41 @@ private slots:
         QVERIFY(window.click("new chat") && window.click("send"));
         AWAIT(window.shows_text("The prompt is empty."));
     }
+
+    void each_model_plays_an_episode_in_the_runs_environment() {
+        const std::string file = home_->path("agent.py").toStdString();
+        write_file_atomically(file, R"(
+class AgentInstance:
+    async def reset(self, states, **kwargs):
+        self.turns = 0
+        return {"observation": states["observation"]}
+
+    async def step(self, states, **kwargs):
+        self.turns += 1
+        return {"rewards": 1.5, "environment_feedback": "<b>Again", "done": self.turns == 2}
+)");
+        QCOMPARE(
+            train("agent",
+                  {{"steps", 1},
+                   {"data", {{"train", home_->path("prompts.txt").toStdString()}}},
+                   {"environment", {{"file", file}, {"agent", "AgentInstance"}}},
+                   {"generation", {{"max_new_tokens", 400}, {"stop_strings", {"a", "e", "i", "o", "u"}}}},
+                   {"batch", {{"prompts", 2}, {"samples_per_prompt", 2}, {"mini", 4}, {"epochs", 1}}}}),
+            "");
+        DrivenWindow window(app::qt(runs_folder() / "agent"));
+        QWidget* chat = inspect(window, "Ctrl+T", "Chat");
+        QVERIFY(chat);
+        const auto* send = window.visible<QAbstractButton>("send");
+        AWAIT(send->isEnabled());
+        QVERIFY(window.type("chat message", "Hello") && window.click("send"));
+        AWAIT_EQUAL(send->text(), "Send");
+        QCOMPARE(chat->findChild<ui::Banner*>()->text(), "");
+        for (const char* name : {"Checkpoint's response", "Reference's response"}) {
+            const QString text = text_in(window, name);
+            QVERIFY2(text.contains("→ <b>Again\n \nTurn 2"), qPrintable(text));
+        }
+        QVERIFY(window.shows_text("2 turns · reward 3"));
+    }
 };
 
 REINS_TEST_SUITE(ChatWindowTest)

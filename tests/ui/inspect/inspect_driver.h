@@ -29,8 +29,10 @@ inline QWidget* inspect(DrivenWindow& window, const char* keys, const QString& t
     };
     if (!activate(&window) || !QTest::qWaitFor(is_offered, kTimeoutMs)) return nullptr;
     QTest::keySequence(&window, QKeySequence(keys));
+    // A window that runs the user's code first checks for trust.
+    if (!QTest::qWaitFor([&] { return window.visible(title) != nullptr; }, kTimeoutMs)) return nullptr;
     QWidget* opened = window.visible(title);
-    return opened != nullptr && activate(opened) ? opened : nullptr;
+    return activate(opened) ? opened : nullptr;
 }
 
 inline QString text_in(const DrivenWindow& window, const QString& name) {
