@@ -186,3 +186,9 @@ def test_a_run_in_a_private_folder_stays_private_and_its_report_is_written_here(
     reins("--host", "box", "report", f"{run}@1", "--out", page)
     assert "run@1" in page.read_text() and page.stat().st_mode & 0o077 == 0
     assert "no run at" in reins("--host", "box", "report", "absent", "--out", page, expect=2).stderr
+
+
+def test_a_local_file_of_tools_is_listed_on_the_host(link):
+    (link.folder / "faults").write_text("[]")
+    file = Path(__file__).parents[2] / "environments" / "guessing.py"
+    assert "factory: GuessingGame\n" in reins("--host", "box", "tools", file).stdout
