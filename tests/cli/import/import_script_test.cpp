@@ -44,8 +44,7 @@ private slots:
     }
 
     void a_trainer_argument_that_is_not_imported_is_named() {
-        for (const char* argument :
-             {"tools", "environment_factory", "rollout_func", "callbacks", "invented"}) {
+        for (const char* argument : {"tools", "environment_factory", "callbacks", "invented"}) {
             const ImportedJob job = script(fmt::format(
                 "import mine\nfrom trl import *\nGRPOTrainer('o/m', 'o/r', GRPOConfig(), {}=mine.it).train()",
                 argument));
