@@ -95,6 +95,11 @@ def test_what_the_environment_does_not_give_is_still_required(job):
     assert "reset() returns no prompt" in texts["data.train"]
 
 
+def test_score_refuses_a_job_whose_only_reward_is_the_environments(job):
+    refused = reins("score", "offline", *set_flags(job() | {"rewards": []}), expect=2)
+    assert "only reward is the environment's" in refused.stderr
+
+
 def test_a_reward_is_tried_on_a_live_instance(job, tmp_path):
     reward = {"rewards": [{"type": "python", "file": tmp_path / "world.py", "function": "live_total"}]}
     reward |= {"data.train": write_rows(tmp_path / "one.jsonl", [{"n": 1}]), "batch.samples_per_prompt": 8}

@@ -141,6 +141,12 @@ RunPlan preflight_rewards(const Json& document, const PlannedModels& pinned) {
         fit_precision_to_models(inspection, std::string(inspection.config.policy.precision), layout);
     }
     check_rewards(inspection);
+    if (inspection.config.environment && inspection.config.rewards.empty() &&
+        !inspection.is_refused("rewards")) {
+        inspection.report({"rewards",
+                           "The only reward is the environment's, which scores episodes and not texts.",
+                           "Try it with `reins dry-run`, or add a reward."});
+    }
     inspection.plan.devices = {"cpu"};
     inspection.plan.threads = probe_machine(false).cores;
     return inspection.plan;
