@@ -171,7 +171,8 @@ void MainWindow::launch(const QString& config) {
                                                : "");
     }
     show_loading("Starting " + config.section('/', -1) + "…",
-                 "Reins checks the models, the data and the devices first. It takes a few seconds.");
+                 "Reins checks the models, the data and the devices first. It takes a few seconds, or "
+                 "longer if the run has a first stage to train.");
     new app::BackendCall(this, {"train", config, "--detach"},
                          [this, config, shown = screens_shown_](const app::BackendReply& reply) {
                              const QString error = "The run was not started. " + reply.errors;
