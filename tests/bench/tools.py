@@ -55,7 +55,7 @@ def save_model(folder, hidden=512, intermediate=2048, layers=6, thought_tokens=2
 
 
 def measure(scratch, name, mean_seconds, prompts, samples, options):
-    """Each step's generation time and episodes. The first step, which starts the tools' processes, is left out."""
+    """Each step's generation time and episodes. The first step starts processes, and is left out."""
     (scratch / "tools.py").write_text(TOOL.format(mean_seconds=mean_seconds))
     config = {
         "version": 2,
