@@ -63,7 +63,7 @@ int Conversation::sampled_tokens() const {
     return count;
 }
 
-bool Conversation::was_cut_short() const {
+bool Conversation::ended_early() const {
     return (!finish.isEmpty() && finish != "end" && finish != "stop") || !turns.back().failure.isEmpty();
 }
 
@@ -71,7 +71,8 @@ QString Conversation::ending() const {
     if (finish == "max_turns") return "Ended at the limit on turns.";
     if (finish == "timeout") return "Ended by a timeout, so it has no reward.";
     if (finish == "crash") return "Ended by a crash of the environment, so it has no reward.";
-    if (finish == "length") return "Truncated at the limit on tokens, which covers all turns and results.";
+    if (is_truncated) return "Truncated at the limit on tokens, which covers all turns and results.";
+    if (finish == "length") return "Ended because the last results did not fit the limit on tokens.";
     if (!turns.back().failure.isEmpty()) return "Ended by a call that could not be parsed.";
     if (finish.isEmpty()) return {};
     return turns.back().calls.empty() ? "Ended by the policy's answer." : "Ended by the environment.";
@@ -95,7 +96,8 @@ TokenStats Conversation::policy_tokens(const TokenStats& all) const {
 
 SharedConversation to_conversation(const std::vector<Turn>& turns, const std::string& finish,
                                    const QString& cause) {
-    Conversation conversation{.finish = qt(finish), .cause = cause};
+    Conversation conversation{
+        .finish = qt(finish), .cause = cause, .is_truncated = is_truncated(finish, turns)};
     int64_t end = 0;
     for (const Exchange& exchange : exchanges_of(turns)) {
         // The spans must ascend, whatever the file says.

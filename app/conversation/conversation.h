@@ -40,11 +40,12 @@ struct Conversation {
     std::vector<ConversationTurn> turns;
     QString finish;  // empty if it is unknown
     QString cause;   // of a timeout, a crash or a failure of the environment's reward
+    bool is_truncated = false;
 
     int call_count() const;
     int sampled_tokens() const;
     // Whether a limit or a failure ended it, rather than the policy or its environment.
-    bool was_cut_short() const;
+    bool ended_early() const;
     // A sentence on why it ended. Empty if that is unknown.
     QString ending() const;
     // Keeps only the tokens of the policy's turns, in order.

@@ -94,7 +94,7 @@ ConversationLayout lay_out_conversation(const Conversation& conversation, const 
             writer.add_gap();
         }
     }
-    writer.add(conversation.ending(), conversation.was_cut_short() ? Style::Warning : Style::Note);
+    writer.add(conversation.ending(), conversation.ended_early() ? Style::Warning : Style::Note);
     if (!conversation.cause.isEmpty()) {
         writer.layout.pieces << "\n";
         writer.add_text(conversation.cause);

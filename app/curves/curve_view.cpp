@@ -124,7 +124,9 @@ std::vector<std::pair<QString, qsizetype>> CurveView::tool_metrics(const QString
         if (!is_metric_of_one_tool(name) || run_.history().series(name).steps.isEmpty()) continue;
         const QString tool = name.section('/', 2);
         if (!tools.contains(tool)) tools << tool;
-        if (name.section('/', 0, 1) == metric) found.emplace_back(name, tools.indexOf(tool));
+        // Every call to an unknown tool fails, and that line would only flatten the others.
+        if (name.section('/', 0, 1) == metric && name != "tools/failures/unknown")
+            found.emplace_back(name, tools.indexOf(tool));
     }
     return found;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "app/widgets/formatting.h"
+#include "ui/curves/line_style.h"
 #include "ui/curves/value_style.h"
 #include "ui/theme/theme.h"
 
@@ -11,11 +12,12 @@ namespace reins::ui {
 namespace {
 
 QColor phase_color(const QString& phase) {
+    if (phase == "tools") return blend(tool_style(0).color, colors().surface, 0.5);
     for (const auto& [name, color_index] : {std::pair{"generate", 0},
                                             {"update", 1},
                                             {"reward", 2},
                                             {"reference", 3},
-                                            {"tools", 4},
+
                                             {"evaluate", 5}}) {
         if (phase == name) return blend(value_color(color_index), colors().surface, 0.5);
     }

@@ -96,8 +96,9 @@ void RankCard::show_rank(const RankStatus& rank) {
         collective_->set_text(in + "collective ", app::qt(heartbeat.collective));
     } else if (!heartbeat.reward.empty() && heartbeat.phase != "ended") {
         collective_->set_text(in + "the reward ", app::qt(heartbeat.reward));
-    } else if (!heartbeat.tool.empty() && heartbeat.phase == "tools") {
-        collective_->set_text(in + "the tool ", app::qt(heartbeat.tool));
+    } else if (heartbeat.phase == "tools") {
+        collective_->set_text(in + (heartbeat.tool.empty() ? "the environment" : "the tool "),
+                              app::qt(heartbeat.tool));
     } else {
         collective_->set_text(app::counted(heartbeat.collectives_completed, "collective") + " completed");
     }

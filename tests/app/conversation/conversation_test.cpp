@@ -30,6 +30,15 @@ private slots:
         QVERIFY(text_of(episode.record, {false, true}).contains("truncated   a=2, b=x↵y → bad b\n \nTurn 2"));
     }
 
+    void an_episode_whose_results_did_not_fit_is_not_called_truncated() {
+        ScriptedEpisode episode;
+        episode.says("").calls("read", {}).record.finish = "length";
+        QVERIFY(text_of(episode.record, {true}).contains("Truncated at the limit on tokens"));
+        episode.record.turns.back().overflowed = true;
+        QVERIFY(
+            text_of(episode.record, {true}).endsWith("the last results did not fit the limit on tokens."));
+    }
+
     void a_huge_result_adds_a_bounded_amount_of_text() {
         ScriptedEpisode episode;
         episode.says("").calls("read", {}).gets("read", std::string(5'000'000, 'x'));
