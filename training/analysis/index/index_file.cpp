@@ -20,8 +20,9 @@ constexpr const char* kTables = R"(
     CREATE TABLE IF NOT EXISTS chunks (number INTEGER PRIMARY KEY, begin_offset, end_offset, end_sample,
                                        lines_check, history, own_check, summary, entries);
     CREATE TABLE IF NOT EXISTS blocks (chunk, name, own_check, texts, PRIMARY KEY (chunk, name));
-    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(response, prompt, columns, calls, results, content = '',
-                                                        detail = column, columnsize = 0, tokenize = 'ascii');
+    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
+        response, prompt, columns, calls, results,
+        content = '', detail = column, columnsize = 0, tokenize = 'ascii');
     CREATE TABLE IF NOT EXISTS checked_file (one INTEGER PRIMARY KEY, inode, size, modified);
 )";
 

@@ -11,7 +11,8 @@ std::string policy_prose(const SampleRecord& sample) {
     if (sample.turns.empty()) return sample.response;
     std::string text;
     for (const Turn& turn : sample.turns) {
-        if (turn.message.value("role", Json()) == "assistant") text += turn_content(turn);
+        if (turn.message.value("role", Json()) == "assistant")
+            text += turn_reasoning(turn) + turn_content(turn);
     }
     return text;
 }
