@@ -1,4 +1,4 @@
-"""Writes the data of the presets math-grpo, sft, reward-model and dpo. Usage: preset_data.py FOLDER
+"""Writes the data of math-grpo, sft, reward-model, dpo, tool-sft and tool-grpo. Usage: preset_data.py FOLDER
 
 All data is generated from the lists below, with no human labels: the courteous reply is the chosen one by
 construction. Eval rows use separate questions, and the eval pairs also use separate phrases.
@@ -6,8 +6,10 @@ construction. Eval rows use separate questions, and the eval pairs also use sepa
 
 import json
 import random
+import runpy
 import sys
 from pathlib import Path
+from typing import Any
 
 FACTS = {
     ("What is the capital of {0}?", "the capital of {0} is {1}"): """
@@ -44,12 +46,99 @@ RUDE = [
 ]  # fmt: skip
 EVAL_PHRASES = 4
 
-Row = dict[str, str]
+# For tool-sft: each subject's names, and its questions. A question's tool takes any of several names, so the
+# model must read the list of tools. None is a tool of tool-grpo.
+SUBJECTS = {
+    "Nile Amazon Rhine Danube Thames Congo Volga Ganges Hudson Jordan": {
+        "How long is the {0}?": "length miles extent course",
+        "How deep is the {0}?": "depth fathoms bottom sounding",
+        "How wide is the {0}?": "width breadth span across",
+        "How often is the {0} bridged?": "bridges crossings spans viaducts",
+        "How fast does the {0} flow?": "speed current pace velocity",
+    },
+    "Paris Rome Berlin Tokyo Cairo Oslo Lima Madrid Vienna Dublin": {
+        "How many people live in {0}?": "population residents census citizens",
+        "How large is {0}?": "area size acres surface",
+        "How wet is {0}?": "rain precipitation showers humidity",
+        "How high does {0} lie?": "altitude elevation level metres",
+        "Count the places to learn in {0}.": "schools colleges academies education",
+    },
+    "Hamlet Dracula Ulysses Beloved Dune Walden Macbeth Faust Utopia Frankenstein": {
+        "How thick is {0}?": "pages sheets leaves thickness",
+        "What does {0} cost?": "price dollars charge value",
+        "How many of {0} are left?": "stock inventory supply copies",
+        "How heavy is {0}?": "weight mass grams ounces",
+        "Tell me how often {0} was sold.": "sales orders purchases buyers",
+    },
+    "Apollo Titanic Beagle Victory Endeavour Mayflower Discovery Orion Neptune Aurora": {
+        "How many sailors has the {0}?": "crew hands seamen personnel",
+        "How old is the {0}?": "age years lifetime vintage",
+        "What can the {0} carry?": "cargo load capacity freight",
+        "How tall is the {0}?": "height mast top feet",
+        "I wonder how far the {0} can sail.": "range reach distance endurance",
+    },
+}
+# For tool-grpo: the questions that each tool answers. None contains its tool's name.
+STAFF_QUESTIONS = {
+    "room": ["Which office is {0} in?", "Where does {0} work?", "Which door do I knock on to see {0}?"],
+    "phone": ["How can I reach {0}?", "What do I dial for {0}?", "On which number can I call {0}?"],
+    "pay": ["What does {0} earn?", "How much does {0} get?", "What is a day's wage for {0}?"],
+    "parking": [
+        "Where does {0} leave the van?",
+        "Where is the car of {0}?",
+        "Which spot in the garage has {0}?",
+    ],
+}
+STAFF = """
+    Anna Ben Carl Diana Eric Fiona George Helen Ian Julia Kevin Laura Martin Nina Oscar Paula Robert Sarah Tom
+    Ursula Victor Wendy Adam Bella Chris Daniel Emily Frank Grace Henry Irene Jack Karen Leo Maria Noah Olivia
+    Peter Rachel Simon Tina Walter Alice Brian Clara David Elena Felix Hannah Isaac Jane Lucas Mia Omar Priya
+    Rosa Samuel Yuki Ahmed Chen Ingrid Kofi Marta Pablo""".split()
+EVAL_STAFF = 16
+STAFF_TOOLS = Path(__file__).parent.parent / "resources" / "python" / "staff_tools.py"
+
+Row = dict[str, Any]
 
 
 def write(folder: Path, name: str, train: list[Row], eval_rows: list[Row]) -> None:
     for split, rows in (("train", train), ("eval", eval_rows)):
         (folder / f"{name}-{split}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def example_of_call(rng: random.Random) -> Row:
+    """A question, the right call among four tools, a made-up result, and that result as the answer."""
+    names, questions = rng.choice(list(SUBJECTS.items()))
+    offered = {rng.choice(questions[text].split()): text for text in rng.sample(list(questions), 4)}
+    tool, name, result = rng.choice(list(offered)), rng.choice(names.split()), rng.randrange(1, 2000)
+    parameters = {"type": "object", "properties": {"name": {"type": "string"}}}
+    call = {"type": "function", "function": {"name": tool, "arguments": {"name": name}}}
+    return {
+        "messages": [
+            {"role": "user", "content": offered[tool].format(name)},
+            {"role": "assistant", "content": "", "tool_calls": [call]},
+            {"role": "tool", "content": str(result)},
+            {"role": "assistant", "content": str(result)},
+        ],
+        "tools": [{"type": "function", "function": {"name": n, "parameters": parameters}} for n in offered],
+    }
+
+
+def write_tool_data(folder: Path, rng: random.Random) -> None:
+    rows = [example_of_call(rng) for _ in range(170)]
+    asked = [row["messages"][0] for row in rows[:8]]
+    write(folder, "calls", [row for row in rows if row["messages"][0] not in asked], rows[:8])
+
+    tools, staff = runpy.run_path(str(STAFF_TOOLS)), rng.sample(STAFF, len(STAFF))
+
+    # The preset does not shuffle, so each batch asks for every tool equally often.
+    def questions(names: list[str]) -> list[Row]:
+        return [
+            {"prompt": rng.choice(wordings).format(name), "answer": str(tools[tool](name))}
+            for name in names
+            for tool, wordings in STAFF_QUESTIONS.items()
+        ]
+
+    write(folder, "staff", questions(staff[EVAL_STAFF:]), questions(staff[:EVAL_STAFF]))
 
 
 def main() -> None:
@@ -88,6 +177,7 @@ def main() -> None:
         pairs(facts[24:], slice(-EVAL_PHRASES)),
         pairs(facts[:24], slice(-EVAL_PHRASES, None)),
     )
+    write_tool_data(folder, rng)
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ int run_command_line(int argc, char** argv) {
         ->type_name("NAME");
     app.footer(
         "CONFIG is a JSON or YAML file, or a preset: sentiment, offline, sentiment-control, multi-adapter,\n"
-        "two-pass, math-grpo, reward-hack, spike, sft, reward-model, dpo.\n"
+        "two-pass, math-grpo, tool-grpo, reward-hack, spike, sft, tool-sft, reward-model, dpo.\n"
         "Exit status: 0 success, 1 the run failed, 2 invalid input; with --host, 3 no connection,\n"
         "4 the host cannot be used.");
     app.require_subcommand(0, 1);

@@ -15,7 +15,8 @@ private slots:
     void each_preset_lists_the_hub_models_that_it_uses() {
         for (const app::ListedPreset& preset : app::list_presets()) {
             const Json config = load_config(preset.name);
-            std::set<std::string> used = {config.at("policy").at("model").get<std::string>()};
+            const Json first = first_stage(config).value_or(config);
+            std::set<std::string> used = {first.at("policy").at("model").get<std::string>()};
             for (const Json& reward : config.value("rewards", Json())) used.insert(reward.value("model", ""));
             std::erase_if(
                 used, [](const std::string& name) { return name.empty() || name.starts_with("builtin:"); });

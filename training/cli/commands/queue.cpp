@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ctime>
 #include <iostream>
+#include <map>
 #include <set>
 #include <sstream>
 
@@ -199,15 +200,7 @@ std::optional<PreparedRun> prepare_entry(const std::string& id) {
     return prepared;
 }
 
-}  // namespace
-
-int queue_add_command(const ConfigSource& source, const std::vector<std::string>& sweeps, bool quick) {
-    if (const std::optional<RankInfo> rank_info = launcher_rank_info()) {
-        throw InputError(
-            "", fmt::format("Under {}, each process would queue a run of its own.", rank_info->launcher),
-            "Use `reins train` under a launcher. The queue is for one machine.");
-    }
-    const std::vector<SweptRun> runs = expand_sweeps(source.load_to_run(), sweeps, source.assignments);
+std::vector<QueueEntry> add_to_queue(const std::vector<SweptRun>& runs, bool quick) {
     std::vector<QueueEntry> added = checked_entries(runs, quick);
     fs::create_directories(queue_folder());
     fs::permissions(queue_folder(), fs::perms::owner_all);
@@ -245,6 +238,37 @@ int queue_add_command(const ConfigSource& source, const std::vector<std::string>
             std::cerr << fmt::format("{} waits for {}.\n", entry.name, parents);
         std::cout << entry.name << '\n';
     }
+    return added;
+}
+
+// Queues each distinct first stage, and makes its entry the model of the runs that start from it.
+void queue_first_stages(std::vector<SweptRun>& runs, bool quick) {
+    std::map<std::string, std::string> entry_of_stage;
+    for (SweptRun& run : runs) {
+        std::optional<Json> stage = first_stage(run.config);
+        if (!stage) continue;
+        if (entry_of_stage.empty()) checked_entries(runs, quick);  // if a run is invalid, nothing is queued
+        std::string& entry = entry_of_stage[stage->dump()];
+        if (entry.empty()) {
+            if (!run.values.empty())
+                (*stage)["name"] = stage->at("name").get<std::string>() + "-" + run.values;
+            entry = add_to_queue({{.config = *stage}}, quick).front().name;
+        }
+        set_value(run.config, "policy.model", "queue:" + entry);
+    }
+}
+
+}  // namespace
+
+int queue_add_command(const ConfigSource& source, const std::vector<std::string>& sweeps, bool quick) {
+    if (const std::optional<RankInfo> rank_info = launcher_rank_info()) {
+        throw InputError(
+            "", fmt::format("Under {}, each process would queue a run of its own.", rank_info->launcher),
+            "Use `reins train` under a launcher. The queue is for one machine.");
+    }
+    std::vector<SweptRun> runs = expand_sweeps(source.load_to_run(), sweeps, source.assignments);
+    queue_first_stages(runs, quick);
+    add_to_queue(runs, quick);
     return 0;
 }
 

@@ -23,6 +23,7 @@
 #include "control/preflight/preflight.h"
 #include "control/queue/occupancy.h"
 #include "control/queue/parents.h"
+#include "control/queue/run_checks.h"
 #include "control/records/full_disk.h"
 #include "control/runs/excluded_rows.h"
 #include "control/runs/reward_sources.h"
@@ -100,8 +101,8 @@ int run_as_one_job(const std::optional<fs::path>& folder, bool detach,
 }
 
 // A launcher's ranks have already joined through the folder, and keep using it even if it is renamed.
-std::optional<fs::path> folder_of_job(const std::optional<std::string>& out, const NodeGroup* nodes) {
-    return nodes != nullptr ? std::optional(nodes->run().access_path()) : std::optional<fs::path>(out);
+std::optional<fs::path> folder_of_job(const std::optional<fs::path>& out, const NodeGroup* nodes) {
+    return nodes != nullptr ? std::optional(nodes->run().access_path()) : out;
 }
 
 // A launcher's restart and Slurm's requeue run the same command again.
@@ -253,6 +254,48 @@ int resume(const RunFolder& run, const ConfigSource& changes, bool detach, NodeG
     return start(prepare_resume(run.anchored(), document, assignments, std::move(warnings)), detach, nodes);
 }
 
+PreflightOptions options_for_start(const std::optional<fs::path>& folder) {
+    return {.folder = folder.value_or(runs_folder()), .runs_code = true, .on_download = download_bar()};
+}
+
+PreparedRun prepare_new_run(const Json& document, const std::optional<fs::path>& out,
+                            const NodeGroup* nodes) {
+    std::vector<Problem> warnings;
+    RunPlan plan = preflight(with_finished_parents(document, warnings), {}, options_for_start(out)).plan;
+    plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
+    const std::optional<fs::path> folder = folder_of_job(out, nodes);
+    if (const auto obstacle = folder ? new_run_folder_problem(*folder) : std::nullopt)
+        plan.problems.push_back(*obstacle);
+    return create_run(folder, require_valid_plan(std::move(plan)));
+}
+
+// Trains `stage` here and now, and makes its run the model of `document`. If the stage fails or is stopped,
+// returns the exit status instead.
+std::optional<int> train_first_stage(const Json& stage, Json& document, const std::optional<fs::path>& out) {
+    // A mistake in the second stage should not cost the first.
+    std::vector<Problem> problems = check_runs({{.config = document}}, options_for_start(out)).problems;
+    if (const auto obstacle = out ? new_run_folder_problem(*out) : std::nullopt)
+        problems.push_back(*obstacle);
+    require_valid_plan({.problems = problems});
+
+    const std::string name = stage.at("name");
+    std::optional<fs::path> beside;
+    if (out) beside = (fs::absolute(*out) / "").lexically_normal().parent_path().string() + "-" + name;
+    PreparedRun prepared = prepare_new_run(stage, beside, nullptr);
+    const RunFolder run = prepared.run;
+    std::cerr << fmt::format("Training the first stage, {}, in {}.\n", name, run.root().string());
+    record_visible_gpus(run, prepared.plan);
+    const int status = supervise(std::move(prepared), nullptr, [] {});
+    if (run.read_status().state != RunState::Finished) {
+        std::cerr << fmt::format(
+            "The first stage did not finish. Resume it, and then train with --set policy.model={}.\n",
+            run.root().string());
+        return std::max(status, 1);
+    }
+    set_value(document, "policy.model", run.root().string());
+    return std::nullopt;
+}
+
 }  // namespace
 
 RunPlan require_valid_plan(RunPlan plan) {
@@ -288,19 +331,13 @@ int train_command(const ConfigSource& source, const std::optional<std::string>& 
     return run_as_one_job(out, detach, [&](NodeGroup* nodes) {
         if (const auto run = run_started_before(out, nodes))
             return resume(*run, {.trusts = true}, detach, nodes);
-        const Json document = source.load_to_run();
+        Json document = source.load_to_run();
         refuse_sweep(document);
-        std::vector<Problem> warnings;
-        RunPlan plan = preflight(with_finished_parents(document, warnings), {},
-                                 {.folder = out ? fs::path(*out) : runs_folder(),
-                                  .runs_code = true,
-                                  .on_download = download_bar()})
-                           .plan;
-        plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
-        const std::optional<fs::path> folder = folder_of_job(out, nodes);
-        if (const auto obstacle = folder ? new_run_folder_problem(*folder) : std::nullopt)
-            plan.problems.push_back(*obstacle);
-        return start(create_run(folder, require_valid_plan(std::move(plan))), detach, nodes);
+        // A launcher's ranks serve one run, so with them a first stage is refused.
+        if (const std::optional<Json> stage = first_stage(document); stage && nodes == nullptr) {
+            if (const std::optional<int> failure = train_first_stage(*stage, document, out)) return *failure;
+        }
+        return start(prepare_new_run(document, out, nodes), detach, nodes);
     });
 }
 

@@ -213,8 +213,25 @@ std::vector<std::pair<std::string, std::string>> models_by_key(Json& config) {
     return models;
 }
 
+void add_pending_model(LinkedConfig& linked, const std::string& key, const std::string& name,
+                       PendingModel pending) {
+    // The parent's model will have the chat template that it was trained with.
+    const std::optional<std::string> inherited = typed_config(pending.config).data.chat.custom_template;
+    if (const Json* own = find_value(linked.to_check, "data.chat.template");
+        key == "policy.model" && inherited && (own == nullptr || own->is_null()))
+        set_value(linked.to_check, "data.chat.template", *inherited);
+    set_value(linked.to_check, key, name);
+    linked.pending[name] = std::move(pending);
+}
+
 void link_model(LinkedConfig& linked, const std::string& key, const std::string& model,
                 const std::vector<QueueEntry>& entries) {
+    if (const std::optional<Json> stage = key == "policy.model" ? first_stage(linked.config) : std::nullopt) {
+        const Json resolved = resolve_config(*stage).document;
+        const PolicyConfig policy = typed_config(resolved).policy;
+        add_pending_model(linked, key, model, {{policy.model, policy.revision}, resolved});
+        return;
+    }
     const std::optional<ParentRun> parent = find_parent(model, entries, key, linked.problems);
     if (!parent) return;
     const ParentsState state = state_of_parent(*parent, entries);
@@ -227,16 +244,9 @@ void link_model(LinkedConfig& linked, const std::string& key, const std::string&
             set_value(*document, key, model_in_parent_run(*parent));
         return;
     }
-    const std::string name = std::string(kEntryPrefix) + parent->name;
     PendingModel pending = pending_model_of(*parent, entries);
-    const Config config = typed_config(pending.config);
-    require_step_of_parent(*parent, config);
-    // The parent's model will have the chat template that it was trained with.
-    if (const Json* own = find_value(linked.to_check, "data.chat.template");
-        key == "policy.model" && config.data.chat.custom_template && (own == nullptr || own->is_null()))
-        set_value(linked.to_check, "data.chat.template", *config.data.chat.custom_template);
-    set_value(linked.to_check, key, name);
-    linked.pending[name] = std::move(pending);
+    require_step_of_parent(*parent, typed_config(pending.config));
+    add_pending_model(linked, key, std::string(kEntryPrefix) + parent->name, std::move(pending));
     linked.parents.push_back(*parent);
 }
 
@@ -265,6 +275,12 @@ LinkedConfig link_parents(Json config, const std::vector<QueueEntry>& entries) {
 }
 
 Json with_finished_parents(const Json& config, std::vector<Problem>& warnings) {
+    if (const std::optional<Json> stage = first_stage(config)) {
+        const std::string name = stage->at("name");
+        throw InputError("policy.model",
+                         fmt::format("The model of the first stage, {}, does not exist yet.", name),
+                         fmt::format("Run `reins train {}`, and use that run as the model.", name));
+    }
     LinkedConfig linked = link_parents(config, read_entries());
     for (const ParentRun& parent : linked.parents) {
         if (parent.entry.empty()) continue;  // preflight decides what a live run can provide

@@ -78,6 +78,26 @@ void expand_eval_set(Json& document, const std::string& key) {
         set_value(document, set_key, {{"data", *set}});
 }
 
+// `message` is the error if there is no such preset.
+fs::path preset_file(const std::string& name, const std::string& key, const std::string& message) {
+    std::vector<std::string> names;
+    for (const Preset& preset : presets()) names.push_back(preset.name);
+    if (std::ranges::find(names, name) != names.end())
+        return resource_folder() / "presets" / (name + ".json");
+    const std::string closest = nearest(name, names);
+    throw InputError(key, message,
+                     closest.empty() ? fmt::format("The presets are: {}.", fmt::join(names, ", "))
+                                     : fmt::format("Did you mean {}?", closest));
+}
+
+std::optional<std::string> preset_of_policy(const Json& document) {
+    constexpr std::string_view prefix = "preset:";
+    const Json* model = find_value(document, "policy.model");
+    if (model == nullptr || !model->is_string() || !model->get<std::string>().starts_with(prefix))
+        return std::nullopt;
+    return model->get<std::string>().substr(prefix.size());
+}
+
 }  // namespace
 
 std::vector<Preset> presets() {
@@ -93,16 +113,9 @@ Json load_config(const std::string& file_or_preset) {
     fs::path file = file_or_preset;
     std::error_code ignored;
     if (!fs::exists(file, ignored) || fs::is_directory(file, ignored)) {
-        std::vector<std::string> names;
-        for (const Preset& preset : presets()) names.push_back(preset.name);
-        if (std::ranges::find(names, file_or_preset) == names.end()) {
-            const std::string closest = nearest(file_or_preset, names);
-            throw InputError(
-                "", fmt::format("\"{}\" is neither a configuration file nor a preset.", file_or_preset),
-                closest.empty() ? fmt::format("The presets are: {}.", fmt::join(names, ", "))
-                                : fmt::format("Did you mean {}?", closest));
-        }
-        file = resource_folder() / "presets" / (file_or_preset + ".json");
+        file =
+            preset_file(file_or_preset, "",
+                        fmt::format("\"{}\" is neither a configuration file nor a preset.", file_or_preset));
     }
     Json document = read_document(file);
     if (!document.is_object()) {
@@ -114,6 +127,21 @@ Json load_config(const std::string& file_or_preset) {
         document = migrated_config(std::move(document), *run);
     make_paths_absolute(document, "", folder);
     return document;
+}
+
+std::optional<Json> first_stage(const Json& document) {
+    const std::optional<std::string> name = preset_of_policy(document);
+    if (!name) return std::nullopt;
+    Json stage =
+        load_config(preset_file(*name, "policy.model", fmt::format("\"{}\" is not a preset.", *name)));
+    if (preset_of_policy(stage)) {
+        throw InputError("policy.model", fmt::format("The preset {} has a first stage of its own.", *name),
+                         "Train it, and use its run as the model.");
+    }
+    for (const char* key : {"seed", "devices"}) {
+        if (document.contains(key)) stage[key] = document.at(key);
+    }
+    return stage;
 }
 
 const Json* find_value(const Json& document, const std::string& key) {

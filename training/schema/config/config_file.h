@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,10 @@ std::vector<Preset> presets();
 // Reads a JSON or YAML file, or a preset by name. Makes relative paths absolute, so the document can be saved
 // anywhere. Does not validate or fill in defaults. Throws InputError.
 Json load_config(const std::string& file_or_preset);
+
+// If policy.model is "preset:NAME", the configuration of the run that makes that model: the preset, with the
+// seed and the devices of `document`. Throws InputError.
+std::optional<Json> first_stage(const Json& document);
 
 // Keys are dotted. A list item is "rewards[0].weight" or "rewards.0.weight".
 const Json* find_value(const Json& document, const std::string& key);

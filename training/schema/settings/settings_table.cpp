@@ -75,8 +75,8 @@ const std::vector<Setting>& settings() {
          .help = "Number of training steps. Each trains on one batch.", .min = 1, .unit = "steps"},
 
         {.key = "policy.model", .label = "Policy model", .type = Model, .default_value = none,
-         .help = "The model to train: a decoder such as GPT-2, Llama or Qwen, or an earlier run. A reward model "
-                 "may also be an encoder such as BERT.",
+         .help = "The model to train: a decoder such as GPT-2, Llama or Qwen, an earlier run, or preset:NAME to "
+                 "train that preset first. A reward model may also be an encoder such as BERT.",
          .traits = kRequired | kFixed},
         {.key = "policy.revision", .label = "Revision", .type = String, .default_value = "main",
          .help = "The branch, tag or commit of a hub model.", .traits = kAdvanced | kFixed},
