@@ -47,7 +47,7 @@ public:
     int64_t submit(GenerationRequest request) override {
         const int64_t id = scheduler_.add(request.prompt, request.max_new_tokens);
         sequences_.push_back(
-            {std::move(request.prompt), request.max_new_tokens, request.seed, request.is_parked});
+            {std::move(request.prompt), request.max_new_tokens, request.seed, request.keeps_cache});
         return id;
     }
 
@@ -97,7 +97,7 @@ public:
             if (!append_tokens(id, outputs[row])) continue;
             finished.push_back({id, std::exchange(sequences_[id].turn, {})});
             scheduler_.park(id);
-            if (!sequences_[id].is_parked) release(id);
+            if (!sequences_[id].keeps_cache) release(id);
         }
         return finished;
     }
@@ -107,7 +107,7 @@ private:
         Tokens tokens;  // all so far, with the prompt
         int max_new_tokens = 0;
         uint64_t seed = 0;
-        bool is_parked = false;
+        bool keeps_cache = false;
         Generation turn;
 
         int64_t remaining_tokens() const { return max_new_tokens - std::ssize(turn.tokens); }

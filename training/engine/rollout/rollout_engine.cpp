@@ -10,7 +10,7 @@ std::vector<SequenceBounds> bounds_of(std::span<const GenerationRequest> request
     std::vector<SequenceBounds> bounds;
     for (size_t i = 0; i < requests.size(); ++i) {
         bounds.push_back({std::ssize(requests[i].prompt), requests[i].max_new_tokens,
-                          i > 0 && requests[i].prompt == requests[i - 1].prompt, requests[i].is_parked});
+                          i > 0 && requests[i].prompt == requests[i - 1].prompt, requests[i].keeps_cache});
     }
     return bounds;
 }

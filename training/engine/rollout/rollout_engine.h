@@ -18,8 +18,8 @@ class ValueHead;
 struct GenerationRequest {
     Tokens prompt;  // at least one token
     int max_new_tokens = 0;
-    uint64_t seed = 0;      // with the token's index in the turn, determines its random numbers
-    bool is_parked = false;  // once a turn has finished, the sequence waits for resume() or release()
+    uint64_t seed = 0;         // with the token's index in the turn, determines its random numbers
+    bool keeps_cache = false;  // after a turn, the sequence is parked until resume() or release()
 };
 
 // The next turn of a parked sequence.
@@ -34,7 +34,7 @@ struct SequenceBounds {
     int64_t prompt_tokens = 0;
     int64_t response_tokens = 0;  // of all its turns, and all that is appended between them
     bool shares_prompt = false;   // it is known to have the same prompt as the one before it
-    bool is_parked = false;
+    bool keeps_cache = false;
 };
 std::vector<SequenceBounds> bounds_of(std::span<const GenerationRequest> requests);
 

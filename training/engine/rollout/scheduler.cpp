@@ -22,9 +22,9 @@ PoolNeeds pool_needs(std::span<const SequenceBounds> bounds, int64_t max_rows) {
         const int64_t prompt = pages_for(sequence.prompt_tokens - 1);
         const int64_t response = pages_for(sequence.response_tokens);
         longest = std::max(longest, prompt + response);
-        (sequence.is_parked ? parked : others) += (sequence.shares_prompt ? 0 : prompt) + response;
+        (sequence.keeps_cache ? parked : others) += (sequence.shares_prompt ? 0 : prompt) + response;
     }
-    const int64_t count = std::ranges::count(bounds, false, &SequenceBounds::is_parked);
+    const int64_t count = std::ranges::count(bounds, false, &SequenceBounds::keeps_cache);
     return {longest, std::max(longest, parked + others * max_rows / std::max(max_rows, count))};
 }
 

@@ -62,7 +62,7 @@ public:
 private:
     struct Progress {
         int turns = 0;
-        std::optional<int64_t> parked;  // its sequence in the session
+        std::optional<int64_t> sequence;  // in the session, if it keeps its cache between turns
     };
 
     bool is_decoding() const { return session_ && session_->is_busy(); }
@@ -97,10 +97,12 @@ private:
         append_to_response(sample.trajectory, observation.tokens, false);
         extend(sample.trajectory.turns, observation.turns);
         if (observation.kind == Observation::Kind::Continue) {
-            return session_->resume(progress.parked.value(), {std::move(observation.tokens),
-                                                              remaining_budget(sample), next_seed(episode)});
+            return session_->resume(
+                progress.sequence.value(),
+                {std::move(observation.tokens), remaining_budget(sample), next_seed(episode)});
         }
-        if (progress.parked) session_->release(*progress.parked);
+        if (progress.sequence) session_->release(*progress.sequence);
+        // The policy finished its turn, but the results did not fit.
         if (observation.finish == "length" && sample.finish != "length" && observation.tokens.empty() &&
             !sample.trajectory.turns.empty())
             sample.trajectory.turns.back().overflowed = true;
@@ -136,7 +138,7 @@ private:
         }
         auto request = requests.begin();
         for (const EpisodeId episode : std::exchange(unsubmitted_, {})) {
-            if (continues) progress_[episode].parked = std::ssize(episode_of_sequence_);
+            if (continues) progress_[episode].sequence = std::ssize(episode_of_sequence_);
             session_->submit(std::move(*request++));
             episode_of_sequence_.push_back(episode);
         }
@@ -149,9 +151,11 @@ private:
         std::vector<SequenceBounds> bounds;
         bounds.reserve(prompts.size());
         for (EpisodeId i = 0; i < std::ssize(prompts); ++i) {
-            bounds.push_back({std::max<int64_t>(plan_.longest_prompt, std::ssize(prompts[i].tokens)),
-                              plan_.response_limit(i, 0, prompts[i]),
-                              keeps_prompts && i > 0 && prompts[i].tokens == prompts[i - 1].tokens, true});
+            bounds.push_back(
+                {.prompt_tokens = std::max<int64_t>(plan_.longest_prompt, std::ssize(prompts[i].tokens)),
+                 .response_tokens = plan_.response_limit(i, 0, prompts[i]),
+                 .shares_prompt = keeps_prompts && i > 0 && prompts[i].tokens == prompts[i - 1].tokens,
+                 .keeps_cache = true});
         }
         return bounds;
     }

@@ -13,10 +13,9 @@ namespace reins {
 // An episode's id is its index in `prompts`.
 struct EpisodePlan {
     std::vector<Prompt> prompts;
-    // The most tokens after this prompt, of all turns and results. `pass` counts the episode's prompts from
-    // 0.
+    // The token budget of all turns and results after `prompt`, the episode's prompt number `pass`.
     std::function<int(EpisodeId episode, int pass, const Prompt& prompt)> response_limit;
-    // `turn` counts the policy's turns in the whole episode from 0. So a seed never depends on timing.
+    // `turn` counts the policy's turns in the whole episode from 0, so a seed never depends on timing.
     std::function<uint64_t(EpisodeId episode, int turn)> seed;
     int longest_prompt = 0;  // that the environment may make from one of `prompts`
 };
