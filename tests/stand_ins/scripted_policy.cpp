@@ -4,6 +4,7 @@
 
 #include "base/problem.h"
 #include "rewards/environments/environment.h"
+#include "rewards/environments/tool_host.h"
 #include "schema/config/config_file.h"
 
 using namespace reins;
@@ -52,7 +53,6 @@ Json play(Environment& environment, const Prompt& given, const Json& turns, int 
             stats.push_back({{"tokens", {added.begin, added.end}}, {"failure", added.failure}});
         }
     }
-    environment.release();
     return {{"prompt_ids", prompt.tokens},
             {"prompt", prompt.text},
             {"columns", prompt.columns},
@@ -78,11 +78,13 @@ int main(int argc, char** argv) {
         const fs::path folder = document.at("policy").at("model").get<std::string>();
         const PromptMaker maker(config, folder, Tokenizer(folder),
                                 read_json_file(folder / "config.json").at("max_position_embeddings"));
-        const std::unique_ptr<Environment> environment = make_environment(config, maker, RewardContext{});
+        const std::shared_ptr<ToolHost> host = make_tool_host(config.environment.value(), {});
+        const std::unique_ptr<Environment> environment = make_environment(config, maker, host);
         for (std::string line; std::getline(std::cin, line);) {
             const Json script = Json::parse(line);
             std::cout << to_line(play(*environment, row_prompt(maker, script), script.at("turns"),
                                       script.value("budget", config.generation.max_new_tokens)));
+            host->release();
         }
         return 0;
     });

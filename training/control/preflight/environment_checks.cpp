@@ -34,10 +34,8 @@ std::shared_ptr<ToolHost> start_tool_host(Inspection& inspection, const Environm
     try {
         return make_tool_host(environment, {.steps = inspection.config.steps, .import_seconds = limit});
     } catch (const RewardBroken& error) {
-        throw InputError("", error.what(), "");
-    } catch (const InputError&) {
         if (limit == 0 || std::chrono::steady_clock::now() - start < std::chrono::duration<double>(limit))
-            throw;
+            throw InputError("", error.what(), "");
     }
     inspection.report({"environment.file",
                        fmt::format("Importing it takes over {} s, so it was not tried.", limit),
@@ -179,7 +177,7 @@ std::vector<Prompt> try_environment(Inspection& inspection, const EpisodeRows& r
     std::vector<Prompt> started;
     inspection.attempt(key, [&] {
         const std::unique_ptr<Environment> environment =
-            make_environment_on(inspection.tool_host, config, maker);
+            make_environment(config, maker, inspection.tool_host);
         for (EpisodeId episode = 0; episode < std::ssize(rows.first()); ++episode) {
             try {
                 environment->seed(episode, config.seed);

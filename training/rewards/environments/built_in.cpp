@@ -18,7 +18,6 @@ public:
     std::vector<Observation> poll(std::chrono::milliseconds /*patience*/) override {
         return std::exchange(answers_, {});
     }
-    void release() override {}
     bool continues() const override { return false; }
     std::string slowest_tool() const override { return ""; }
 

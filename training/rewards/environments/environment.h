@@ -33,14 +33,15 @@ struct Observation {
     Kind kind = Kind::End;
     Prompt prompt;
     Tokens tokens;  // may be set with End too
-    std::vector<Turn>
-        turns;  // the policy's turn as parsed, then the results, with their spans in the response
+    // The policy's turn as parsed, then the results, with their spans in the response.
+    std::vector<Turn> turns;
     // With End: the sample's `finish` if it is not that of its last turn: "max_turns", "length" for a result
     // that did not fit, "timeout" or "crash".
     std::string finish;
-    // With End: what get_reward() returned, or the sum of an agent's rewards. It has a weight of 1.
+    // With End: what get_reward() returned, or the sum of an agent's rewards.
     std::optional<Score> reward;
-    std::string instance;                 // with End: for RewardInput::environment, valid until release()
+    // With End: for RewardInput::environment. Valid until ToolHost::release().
+    std::string instance;
     std::string cause;                    // with End: why it timed out or crashed, with any traceback
     Json first_columns = Json::object();  // with End: added to the columns of the episode's first sample
 };
@@ -51,13 +52,11 @@ public:
 
     // Before start(): keys any random numbers that the episode draws.
     virtual void seed(EpisodeId /*episode*/, uint64_t /*seed*/) {}
-    // Each of these two gets one Observation from a later poll(). `prompt` is the row's, without tools.
+    // start() and step() each get one Observation from a later poll(). `prompt` is the row's, without tools.
     virtual void start(EpisodeId episode, const Prompt& prompt) = 0;
     virtual void step(EpisodeId episode, const PolicyTurn& turn) = 0;
     // Waits up to `patience` for the first observation. Throws RewardBroken if no episode can work.
     virtual std::vector<Observation> poll(std::chrono::milliseconds patience) = 0;
-    // Frees the instances of all episodes for reuse, once they have been scored.
-    virtual void release() = 0;
 
     // Whether it can answer with Continue, so that a sequence should keep its cache.
     virtual bool continues() const = 0;
@@ -65,13 +64,10 @@ public:
     virtual std::string slowest_tool() const = 0;
 };
 
-// By the configuration: tools, an agent, a second pass, or one that ends after the first turn. Keeps
-// references to `config` and `maker`. Throws InputError or RewardBroken.
+// The environment that `config` describes: tools, an agent, a second pass, or a single turn. Keeps a
+// reference to `maker`. `host` is null without `config.environment`. The host's owner releases the episodes
+// once they are scored, and before another environment uses the host.
 std::unique_ptr<Environment> make_environment(const Config& config, const PromptMaker& maker,
-                                              const RewardContext& context);
-// The same on a running host, which is null without `config.environment`. Environments may share a host, if
-// each is released before the next starts an episode.
-std::unique_ptr<Environment> make_environment_on(std::shared_ptr<ToolHost> host, const Config& config,
-                                                 const PromptMaker& maker);
+                                              std::shared_ptr<ToolHost> host);
 
 }  // namespace reins

@@ -37,18 +37,10 @@ std::vector<Observation> HostedEnvironment::poll(std::chrono::milliseconds patie
     return std::exchange(ready_, {});
 }
 
-void HostedEnvironment::release() {
-    episodes_.clear();
-    ready_.clear();
-    host_->release();
-}
-
 void HostedEnvironment::receive(const HostReply& reply) {
     HostedEpisode& episode = episodes_.at(reply.episode);
     const bool raised = reply.failure == "exception";
-    if (raised && episode.request == Request::Reset)
-        throw RewardBroken("The environment's reset() failed. Fix it, or the row that it was given.\n" +
-                           reply.detail);
+    if (raised && episode.request == Request::Reset) throw RewardBroken(reply.detail);
     if (episode.request == Request::Finish && (raised || reply.failure.empty())) {
         episode.next.reward = reward(episode, reply);
         episode.next.instance = episode.instance;

@@ -17,7 +17,6 @@ public:
     void start(EpisodeId id, const Prompt& prompt) final;
     void step(EpisodeId id, const PolicyTurn& turn) final;
     std::vector<Observation> poll(std::chrono::milliseconds patience) final;
-    void release() final;
     bool continues() const final { return true; }
     std::string slowest_tool() const final { return host_->slowest_tool(); }
 
@@ -32,7 +31,7 @@ protected:
         int turns = 0;
         int64_t length = 0;  // of the response so far
         PolicyTurn turn;     // the latest
-        Observation next;    // being put together
+        Observation next;    // being assembled
     };
 
     virtual Json reset_row(const Prompt& prompt) const = 0;

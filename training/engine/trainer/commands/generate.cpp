@@ -106,7 +106,6 @@ GeneratedResponse generate_response(const Model& generator, const CheckpointMode
     const std::unique_ptr<RolloutEngine> engine = make_local_engine(tokenizer);
     engine->set_weights(generator, nullptr);
     const PlayedEpisode episode = play_episodes(plan, config, *engine, environment).episodes.front();
-    environment.release();
     if (episode.samples.front().trajectory.response.empty())
         throw std::runtime_error("The environment could not start an episode. " + episode.cause);
     const auto describe = [&](const PlayedSample& played) {
@@ -143,8 +142,10 @@ void serve_generations(const Launch& launch) {
         const uint64_t seed = Random(RandomPurpose::Token, {config.seed, line++}).next();
         const EpisodePlan plan = plan_typed_episode(std::move(prompt), seed, typed.generation, maker);
         const auto answer_with = [&](const Model& generator) {
-            return generate_response(generator, models, plan, typed, *make_environment_on(host, typed, maker),
-                                     maker.tokenizer());
+            GeneratedResponse response = generate_response(
+                generator, models, plan, typed, *make_environment(typed, maker, host), maker.tokenizer());
+            if (host) host->release();
+            return response;
         };
         return Json(GenerateReply{models.step, answer_with(models.policy), answer_with(models.reference)});
     });

@@ -119,7 +119,7 @@ LocalSamples generate_slice(const RolloutPlan& plan, IndexRange slice, const Con
     };
     try {
         const std::unique_ptr<Environment> environment =
-            plan.maker != nullptr ? make_environment_on(models.tool_host, config, *plan.maker)
+            plan.maker != nullptr ? make_environment(config, *plan.maker, models.tool_host)
                                   : make_single_turn_environment();
         PlayedEpisodes played = play_episodes(episodes, config, *models.engine, *environment);
         for (int64_t i = 0; i < slice.size(); ++i)
