@@ -12,12 +12,15 @@ REINS_BINARY_FIELDS(RewardInput, prompt, response, columns, response_ids, group,
 
 namespace {
 
-std::vector<RewardInput> gather_groups(const std::vector<RewardInput>& own, IndexRange groups,
-                                       Collectives& collectives) {
-    std::vector<RewardInput> inputs;
+InputsByPass gather_groups(const InputsByPass& own, IndexRange groups, Collectives& collectives) {
+    InputsByPass inputs;
     for (const std::string& received : collectives.all_gather(to_binary(own), "texts")) {
-        for (RewardInput& input : from_binary<std::vector<RewardInput>>(received)) {
-            if (input.group >= groups.begin && input.group < groups.end) inputs.push_back(std::move(input));
+        auto theirs = from_binary<InputsByPass>(received);
+        for (size_t pass = 0; pass < theirs.size(); ++pass) {
+            for (RewardInput& input : theirs.at(pass)) {
+                if (input.group >= groups.begin && input.group < groups.end)
+                    inputs.at(pass).push_back(std::move(input));
+            }
         }
     }
     return inputs;
@@ -32,10 +35,7 @@ std::future<void> score_local_groups(InputsByPass inputs, const RolloutPlan& pla
     const IndexRange groups{plan.groups.front().number + group_indices.begin,
                             plan.groups.front().number + group_indices.end};
     const bool groups_are_split = plan.samples_per_prompt > 1 && !generates_whole_groups(config);
-    for (int pass = 0; groups_are_split && pass < config.generation.passes(); ++pass) {
-        if (config.generation.scores(pass))
-            inputs.at(pass) = gather_groups(inputs.at(pass), groups, collectives);
-    }
+    if (groups_are_split) inputs = gather_groups(inputs, groups, collectives);
     if (!own.reward_error.empty()) return {};
     auto score = [inputs = std::move(inputs), &rewards, &own] {
         try {
