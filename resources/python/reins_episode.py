@@ -194,10 +194,19 @@ class Episode:
         self.tools = {tool.name: tool for tool in tools}
         return {"schemas": [tool.schema for tool in tools], "reward_name": reward_name}
 
+    def new_agent(self) -> Any:
+        kind = self.toolbox.agent
+        if not inspect.iscoroutinefunction(kind.__init__):
+            return kind()
+        # Agents that were written to be Ray actors have an async constructor.
+        agent = kind.__new__(kind)
+        self.wait_for(agent.__init__())
+        return agent
+
     def reset(self, row: dict[str, Any], seed: int | None) -> dict[str, Any]:
         seed_generators(seed, self.toolbox.module)
         if self.toolbox.agent:
-            self.instance, self.agent_reward = self.toolbox.agent(), 0.0
+            self.instance, self.agent_reward = self.new_agent(), 0.0
             started = self.wait_for(self.instance.reset(row)) if hasattr(self.instance, "reset") else row
             observation = to_json(agent_fields(started, "reset", "observation")[0])
         else:

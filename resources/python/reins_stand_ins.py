@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import logging
 import sys
 from types import ModuleType, SimpleNamespace
 from typing import Any, Callable
@@ -46,6 +47,16 @@ class MultiTurnAgentExecutor(AgentExecutorBase):
     def __init__(self, agent_instance_cls: type) -> None:
         self.agent_instance_cls = agent_instance_cls
 
+    async def execute(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError("Reins runs the agent's turns itself.")
+
+
+def init_logger(name: str) -> logging.Logger:
+    logger = logging.getLogger(name)
+    logger.setLevel(logging.INFO)
+    logger.handlers, logger.propagate = [logging.StreamHandler()], False
+    return logger
+
 
 def install_stand_ins(source: str) -> None:
     """Adds the modules of each package that the source mentions and that this Python lacks."""
@@ -57,7 +68,10 @@ def install_stand_ins(source: str) -> None:
             **dict.fromkeys(VERL_MODULES, decorator),
             "verl.tools.schemas": {"ToolResponse": ToolResponse, **schemas},
         },
-        "openrlhf.utils.agent": {"openrlhf.utils.agent": agents},
+        "openrlhf.utils.agent": {
+            "openrlhf.utils.agent": agents,
+            "openrlhf.utils.logging_utils": {"init_logger": init_logger},
+        },
     }
     for mention, modules in packages.items():
         package = mention.partition(".")[0]

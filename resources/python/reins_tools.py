@@ -130,8 +130,10 @@ class Toolbox:
 
     def find_agent(self, name: str) -> Any:
         found = find_dotted(self.module, name)
-        if any(base.__name__ == "MultiTurnAgentExecutor" for base in getattr(found, "__mro__", ())):
-            if "execute" in vars(found):
+        bases = getattr(found, "__mro__", ())
+        if any(base.__name__ == "AgentExecutorBase" for base in bases):
+            loop = next((base for base in bases if "execute" in vars(base)), found)
+            if loop.__name__ != "MultiTurnAgentExecutor":
                 fix = "Move its logic into an agent's reset() and step()."
                 raise SettingError(
                     "agent", f"{name} has its own execute(), which needs OpenRLHF's engine.", fix

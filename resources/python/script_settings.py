@@ -355,6 +355,8 @@ class Script(Reader):
                 self.note_changes(
                     key, [*value.changes(), *([] if is_own else [f"from_pretrained({value.name!r})"])]
                 )
+            elif key in ("tools", "environment_factory", "rollout_func") and value is None:
+                continue
             elif key == "tools":
                 tools = value if isinstance(value, list) else [value]
                 extra_settings[key] = [self.importable_name(key, tool) for tool in tools]

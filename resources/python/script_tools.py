@@ -22,9 +22,11 @@ def read(file: Path) -> dict[str, Any]:
         return {"error": f"is not valid Python: {error}.", "fix": "Fix it, and save it as UTF-8."}
     functions = [node for node in statements if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))]
     classes = [node for node in statements if isinstance(node, ast.ClassDef)]
+    agents = [node.name for node in classes if "AgentInstanceBase" in map(last_name, node.bases)]
     return {
         "tools": [node.name for node in functions if "function_tool" in map(last_name, node.decorator_list)],
-        "agents": [node.name for node in classes if "AgentInstanceBase" in map(last_name, node.bases)],
+        # OpenRLHF runs the agent that this class names.
+        "agents": [node.name for node in classes if node.name == "AgentExecutor"] or agents,
     }
 
 

@@ -11,6 +11,8 @@ class Desk:
         if note == "exit":
             os._exit(1)
         self.total = 0
+        if note == "prompt":
+            return row["prompt"][0]["content"]
         return ",".join(row) if note == "keys" else note
 
     def add(self, a: int, b: int) -> int:

@@ -204,6 +204,7 @@ def scripts(model):
         {"turns": [answer], "columns": {"note": " The desk is open.\n"}},
         {"turns": [turn(ADD), answer], "prompt": [SYSTEM, *history, user("C")]},
         {"turns": [answer], "prompt": [user("")], "columns": {"note": "Only this"}},
+        {"turns": [answer], "prompt": [SYSTEM, user("")], "columns": {"note": "prompt"}},
     ]
 
 

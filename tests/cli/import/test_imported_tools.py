@@ -79,9 +79,7 @@ def test_verls_function_tools_are_carried_over(write):
 
 
 def test_an_openrlhf_agent_is_carried_over(write):
-    file = write(
-        "agent.py", "class Mine(AgentInstanceBase): ...\nclass AgentExecutor(MultiTurnAgentExecutor): ..."
-    )
+    file = write("agent.py", "class Mine(AgentInstanceBase): ...")
     for job in ({"agent_func_path": "agent.py"}, {"train": {"agent_func_path": "agent.py"}}):
         assert imported(write("job.json", job))[0]["environment"] == {"file": str(file), "agent": "Mine"}
     write("agent.py", "")

@@ -57,7 +57,8 @@ void import_verl_tools(ConfigConverter& converter, const std::string& section) {
 }
 
 void import_openrlhf_agent(ConfigConverter& converter, const std::string& key) {
-    const Json agents = names_in_tool_file(converter, key, "agents", "subclass of AgentInstanceBase");
+    const Json agents =
+        names_in_tool_file(converter, key, "agents", "AgentExecutor, and no subclass of AgentInstanceBase");
     converter.set("environment.agent", agents.back());
     if (agents.size() > 1) converter.note(key, "The file has several agents. The last is used.");
 }

@@ -14,27 +14,15 @@ std::string reset_text(const Json& observation) {
         "The environment's reset() returned something other than text. Return a string or None.");
 }
 
-// As in TRL, a tool may return a list of {"type": "text", "text"} blocks.
-std::string result_text(const Json& result) {
-    const Json items = result.value("items", Json());
-    std::string text;
-    for (const Json& item : items) {
-        if (!item.is_object() || item.value("type", Json()) != "text" ||
-            !item.value("text", Json()).is_string())
-            return result.at("content");
-        text += item["text"].get<std::string>();
-    }
-    return items.empty() ? result.at("content").get<std::string>() : text;
-}
-
 std::vector<Turn> result_turns(const Json& results) {
     std::vector<Turn> turns;
     for (const Json& result : results) {
-        turns.push_back(
-            {.message = {{"role", "tool"}, {"name", result.at("name")}, {"content", result_text(result)}},
-             .seconds = result.value("seconds", 0.0),
-             .failure = result.value("failure", ""),
-             .truncated = result.value("truncated", false)});
+        // As in TRL, rewards get a list as a list. The policy gets its text.
+        const Json content = result.value("items", result.at("content"));
+        turns.push_back({.message = {{"role", "tool"}, {"name", result.at("name")}, {"content", content}},
+                         .seconds = result.value("seconds", 0.0),
+                         .failure = result.value("failure", ""),
+                         .truncated = result.value("truncated", false)});
     }
     return turns;
 }
@@ -83,7 +71,9 @@ private:
             return;
         }
         Json results = Json::array();
-        for (const Turn& turn : turns) results.push_back(turn.message);
+        for (const Json& result : reply.value)
+            results.push_back(
+                {{"role", "tool"}, {"name", result.at("name")}, {"content", result.at("content")}});
         continue_with(episode, std::move(turns),
                       chat_for(episode.prompt.columns).result_tokens(episode.turn.tokens, results));
     }
@@ -118,7 +108,8 @@ Json reset_arguments(const Prompt& prompt) {
     Json row = prompt.columns;
     row.erase(kChatColumn);
     row.erase(kPlainPromptColumn);
-    if (prompt.content().empty()) return row;
+    // A row with no prompt has one empty message in its place.
+    if (prompt.content().empty() && (!prompt.is_chat || prompt.columns[kChatColumn].size() == 1)) return row;
     const bool is_plain = !prompt.is_chat || prompt.columns.contains(kPlainPromptColumn);
     row["prompt"] = is_plain ? Json(prompt.content()) : prompt.columns[kChatColumn];
     return row;
