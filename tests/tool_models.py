@@ -54,7 +54,9 @@ def random_layers(rng, layers):
     return tensors
 
 
-def save_tool_model(folder, calls=CALLS, answers=ANSWERS, again=0.3, at_once=0.0, positions=1024):
+def save_tool_model(
+    folder, calls=CALLS, answers=ANSWERS, again=0.3, at_once=0.0, positions=1024, end="<|im_end|>"
+):
     """At temperature 1, the first turn is one of `calls` at random, or with probability `at_once` an answer.
 
     After a result, the model calls again with probability `again`, and otherwise gives one of `answers`, as
@@ -64,7 +66,7 @@ def save_tool_model(folder, calls=CALLS, answers=ANSWERS, again=0.3, at_once=0.0
     folder.mkdir(parents=True, exist_ok=True)
     bodies = [call_text(call) for call in calls]
     tokenizer = byte_tokenizer(
-        ["<|endoftext|>", "<|im_start|>", "<|im_end|>"], ["<tool_call>", "</tool_call>", *bodies, *answers]
+        ["<|endoftext|>", "<|im_start|>", end], ["<tool_call>", "</tool_call>", *bodies, *answers]
     )
 
     def token(text):
@@ -81,7 +83,7 @@ def save_tool_model(folder, calls=CALLS, answers=ANSWERS, again=0.3, at_once=0.0
         ([":"], turn(again)),
         (["<tool_call>"], dict.fromkeys(bodies, 1 / len(bodies))),
         (bodies, {"</tool_call>": 1}),
-        (["</tool_call>", *answers], {"<|im_end|>": 1}),
+        (["</tool_call>", *answers], {end: 1}),
     ]
     rng = np.random.default_rng(0)
     size = tokenizer.get_vocab_size()
@@ -118,11 +120,11 @@ def save_tool_model(folder, calls=CALLS, answers=ANSWERS, again=0.3, at_once=0.0
         "rms_norm_eps": 1e-6,
         "tie_word_embeddings": False,
         "bos_token_id": token("<|endoftext|>"),
-        "eos_token_id": token("<|im_end|>"),
+        "eos_token_id": token(end),
     }
     roles = {
         "tokenizer_class": "PreTrainedTokenizerFast",
-        "eos_token": "<|im_end|>",
+        "eos_token": end,
         "pad_token": "<|endoftext|>",
     }
     (folder / "config.json").write_text(json.dumps(config))

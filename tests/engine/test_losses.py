@@ -5,16 +5,15 @@ from pathlib import Path
 
 import pytest
 import torch
-import trl
 from algorithm_jobs import PAIRS, settings_for
-from datasets import Dataset
 from explained import explain
 from masked_episodes import BUDGET, STOP_TOKENS, assert_masks_vary, expected_mask, with_agent
-from programs import Run, relative_difference, write_rows
+from programs import Run, write_rows
 from reference_ppo import assert_run_follows_reference
 from small_models import END, save_classifier, save_family
-from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification
 from trl.rewards import get_soft_overlong_punishment
+from trl_steps import follow, make_trainer
 
 # One update in each of three epochs, so that ratios leave 1 and the clips bite.
 EPOCHS = {
@@ -35,46 +34,6 @@ def policy(tmp_path_factory):
     }
     (folder / "tokenizer_config.json").write_text(json.dumps(tokens))
     return folder
-
-
-def make_trainer(kind, run, model, rows, **options):
-    """One of TRL's, on the CPU in float32 with no dropout."""
-    folder = options.pop("tokenizer", run.json("config.json")["policy"]["model"])
-    if kind != "SFT":
-        options["disable_dropout"] = True
-    own = {key: options.pop(key) for key in ("reward_funcs", "ref_model") if key in options}
-    arguments = getattr(trl, f"{kind}Config")(
-        str(run.folder / "trl"),
-        use_cpu=True,
-        bf16=False,
-        gradient_checkpointing=False,
-        report_to="none",
-        **options,
-    )
-    tokenizer = AutoTokenizer.from_pretrained(folder)
-    trainer = getattr(trl, f"{kind}Trainer")(
-        model, args=arguments, train_dataset=Dataset.from_list(rows), processing_class=tokenizer, **own
-    )
-    trainer.model.train()
-    return trainer
-
-
-def follow(run, model, losses_of_step):
-    """Makes the run's updates with these losses, and compares each step's loss and Adam's first moment."""
-    options = run.json("config.json")["optimizer"]
-    optimizer = torch.optim.AdamW(model.parameters(), lr=options["lr"], eps=options["eps"], weight_decay=0)
-    for step in range(1, run.status()["step"] + 1):
-        seen = []
-        for loss in losses_of_step(step):
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-            seen.append(loss.item())
-        assert run.metrics(step)["loss/total"] == pytest.approx(sum(seen) / len(seen), abs=1e-4)
-        moments = {
-            name: optimizer.state[value]["exp_avg"].numpy() for name, value in model.named_parameters()
-        }
-        assert relative_difference(run.tensors(step, "first_moment"), moments) < 1e-4
 
 
 def online_losses(kind, run, mask_of=None, **options):
