@@ -93,7 +93,7 @@ STAFF = """
     Anna Ben Carl Diana Eric Fiona George Helen Ian Julia Kevin Laura Martin Nina Oscar Paula Robert Sarah Tom
     Ursula Victor Wendy Adam Bella Chris Daniel Emily Frank Grace Henry Irene Jack Karen Leo Maria Noah Olivia
     Peter Rachel Simon Tina Walter Alice Brian Clara David Elena Felix Hannah Isaac Jane Lucas Mia Omar Priya
-    Rosa Samuel Yuki Ahmed Chen Ingrid Kofi Marta Pablo""".split()
+    Rosa Samuel Yuki Ahmed Chen Ingrid Kofi Marta Pablo"""
 EVAL_STAFF = 16
 STAFF_TOOLS = Path(__file__).parent.parent / "resources" / "python" / "staff_tools.py"
 
@@ -128,7 +128,7 @@ def write_tool_data(folder: Path, rng: random.Random) -> None:
     asked = [row["messages"][0] for row in rows[:8]]
     write(folder, "calls", [row for row in rows if row["messages"][0] not in asked], rows[:8])
 
-    tools, staff = runpy.run_path(str(STAFF_TOOLS)), rng.sample(STAFF, len(STAFF))
+    tools, staff = runpy.run_path(str(STAFF_TOOLS)), rng.sample(STAFF.split(), len(STAFF.split()))
 
     # The preset does not shuffle, so each batch asks for every tool equally often.
     def questions(names: list[str]) -> list[Row]:

@@ -25,7 +25,7 @@ def test_the_recipe_writes_the_shipped_data(tmp_path):
 def test_sft_shows_none_of_the_tools_and_eval_asks_about_new_people():
     shown = {tool["function"]["name"] for row in rows_of("calls-train") for tool in row["tools"]}
     assert shown.isdisjoint(TOOLS)
-    staff = runpy.run_path(str(ROOT / "recipes" / "preset_data.py"))["STAFF"]
+    staff = runpy.run_path(str(ROOT / "recipes" / "preset_data.py"))["STAFF"].split()
 
     def people(name):
         return {word for row in rows_of(name) for word in row["prompt"].rstrip("?").split()} & set(staff)
