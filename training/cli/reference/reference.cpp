@@ -60,10 +60,12 @@ void print_metrics() {
     std::cout
         << "# Metrics\n\nThis page is the output of `reins reference metrics`. Each reward also has its "
            "own mean, `reward/<name>`, and, if there are several rewards, its standard deviation, "
-           "`spread/<name>`. The reward, KL, entropy and response metrics are also reported for eval "
+           "`spread/<name>`. The reward, KL, entropy, response, episode and tool metrics are also reported "
+           "for eval "
            "prompts with the prefix `eval/`, as are an offline algorithm's loss and preference metrics. "
            "A named eval set uses the prefix `eval/<set>/`. With several samples per prompt there is "
-           "also `eval/pass@k`.\n\n"
+           "also `eval/pass@k`. Each tool has its own `tools/calls/<name>`, `tools/failures/<name>` and "
+           "`tools/seconds/<name>`, with `step` for an agent, and `unknown` for a name that is no tool's.\n\n"
            "| name | unit | meaning | healthy |\n| --- | --- | --- | --- |\n";
     for (const Metric& metric : metrics()) {
         std::cout << fmt::format("| `{}` | {} | {} | {} |\n", metric.name, metric.unit,
