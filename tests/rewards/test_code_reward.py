@@ -43,6 +43,7 @@ def test_the_solution_is_the_last_python_block_after_the_reasoning():
     responses = {
         f"{wrong}\n{fenced(DOUBLE)}\n```\n4\n```": 1,
         f"{fenced(DOUBLE)}\n{wrong}": 0,
+        f"{fenced(DOUBLE)}\nUse it so: {fenced('print(double(2))')}": 1,
         f"<think>{fenced(DOUBLE)}</think>I give up.": 0,
         f"<think>{fenced(DOUBLE)}": 0,
         f"<think>{wrong}</think><answer>```py\n{DOUBLE}```</answer>": 1,

@@ -1,6 +1,7 @@
 #include "rewards/code/code_block.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <optional>
 
@@ -26,9 +27,15 @@ size_t leading_count(std::string_view text, std::string_view characters) {
     return std::min(text.find_first_not_of(characters), text.size());
 }
 
+bool has_definition(const std::string& code) {
+    const std::string lines = "\n" + code;
+    return std::ranges::any_of(std::array{"\ndef ", "\nasync def ", "\nclass ", "= lambda"},
+                               [&](const char* start) { return lines.find(start) != std::string::npos; });
+}
+
 }  // namespace
 
-std::string final_code(std::string_view response) {
+std::string final_code(std::string_view response, bool is_called) {
     constexpr std::string_view closing = "</think>";
     if (const size_t at = response.rfind(closing); at != std::string_view::npos)
         response.remove_prefix(at + closing.size());
@@ -37,6 +44,9 @@ std::string final_code(std::string_view response) {
     std::optional<std::string> python;
     std::optional<std::string> unmarked;
     std::optional<OpenBlock> open;
+    const auto replace = [&](std::optional<std::string>& chosen, const std::string& code) {
+        if (!is_called || !chosen || !has_definition(*chosen) || has_definition(code)) chosen = code;
+    };
     for (std::string_view rest = response; !rest.empty();) {
         const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
         rest.remove_prefix(line.size());
@@ -52,8 +62,9 @@ std::string final_code(std::string_view response) {
             open->code += line.substr(std::min(indent, open->indent));
         } else {
             const std::string& language = open->language;
-            if (language == "python" || language == "python3" || language == "py") python = open->code;
-            if (language.empty()) unmarked = open->code;
+            if (language == "python" || language == "python3" || language == "py")
+                replace(python, open->code);
+            if (language.empty()) replace(unmarked, open->code);
             open.reset();
         }
     }

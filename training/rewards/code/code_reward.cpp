@@ -15,7 +15,8 @@ RewardConfig test_runner_config(const RewardConfig& code) {
     Json fields = {{"file", resource_folder() / "python" / "reins_code_reward.py"},
                    {"function", "compute_score"},
                    {"answer_column", "tests"}};
-    for (const char* name : {"interpreter", "workers", "timeout_seconds"}) fields[name] = code.fields.at(name);
+    for (const char* name : {"interpreter", "workers", "timeout_seconds"})
+        fields[name] = code.fields.at(name);
     for (const char* name : {"credit", "test_seconds", "memory_mb"})
         fields["arguments"][name] = code.fields.at(name);
     return {.key = code.key, .name = code.name, .type = "python", .input = "response", .fields = fields};
@@ -40,7 +41,7 @@ public:
         std::vector<Score*> pending;
         for (size_t i = 0; i < inputs.size(); ++i) {
             const CodeTests tests = read_code_tests(config_, inputs[i]);
-            std::string code = solution(inputs[i]);
+            std::string code = solution(inputs[i], tests);
             if (code.find_first_not_of(" \t\r\n") == std::string::npos) continue;
             solutions.push_back({.response = std::move(code), .columns = {{"tests", tests_json(tests)}}});
             pending.push_back(&scores[i]);
@@ -54,10 +55,10 @@ public:
     }
 
 private:
-    std::string solution(const RewardInput& input) const {
+    std::string solution(const RewardInput& input, const CodeTests& tests) const {
         const std::string text = text_with_reasoning(config_, input);
         if (must_close_reasoning(config_, input) && text.find("</think>") == std::string::npos) return "";
-        return final_code(text);
+        return final_code(text, tests.cases.empty() || !tests.function.empty());
     }
 
     RewardConfig config_;
