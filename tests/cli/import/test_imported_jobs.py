@@ -201,7 +201,9 @@ def test_an_update_above_the_batch_is_refused_with_the_arithmetic_and_fixes_that
     deepspeed = write("ds.json", {"zero_optimization": {"stage": 1}, "gradient_accumulation_steps": 3})
     assert "train.batch_size 2 × gradient_accumulation_steps 3" in refusal(write("x.yml", TRLX), deepspeed)
     grpo = {"per_device_train_batch_size": 8, "gradient_accumulation_steps": 4, "steps_per_generation": 2}
-    assert "only 16 are generated" in refusal(write("c.json", grpo))
+    assert "only 16 are generated" in refusal(write("c.json", grpo | {"num_iterations": 2}))
+    batch = imported(write("c.json", grpo))[0]["batch"]
+    assert (batch["prompts"], batch["samples_per_prompt"], batch["mini"]) == (4, 8, 32)
 
 
 @pytest.mark.slow

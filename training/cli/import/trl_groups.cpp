@@ -13,9 +13,14 @@ int64_t import_group_batch(ConfigConverter& converter, const ForeignLaunch& laun
     const int64_t group = converter.take_int("num_generations", default_group);
     const int64_t global_micro_batch = per_device * launch.processes;
     const int64_t update = global_micro_batch * accumulation;
-    const int64_t samples =
+    const int64_t generated =
         converter.take_int("generation_batch_size",
                            global_micro_batch * converter.take_int("steps_per_generation", accumulation));
+    const int64_t epochs = converter.take_int("num_iterations", 1);
+    // TRL then generates several times with the same weights, which gives the samples of one larger step.
+    const bool is_joined = update > generated && update % generated == 0 && generated % group == 0 &&
+                           epochs == 1 && !converter.is_overridden("batch.mini");
+    const int64_t samples = is_joined ? update : generated;
     const char* key = converter.has("generation_batch_size")  ? "generation_batch_size"
                       : converter.has("steps_per_generation") ? "steps_per_generation"
                                                               : "per_device_train_batch_size";
@@ -39,7 +44,12 @@ int64_t import_group_batch(ConfigConverter& converter, const ForeignLaunch& laun
                 "add --set batch.prompts={} --set batch.mini=auto.",
                 prompts));
     }
-    const int64_t epochs = converter.take_int("num_iterations", 1);
+    if (is_joined) {
+        converter.note(key,
+                       fmt::format("TRL generates an update's {} samples {} at a time, and Reins at once. "
+                                   "A statistic of the batch, such as its deviation, now covers them all.",
+                                   update, generated));
+    }
     converter.set("batch.prompts", prompts, key);
     converter.set("batch.samples_per_prompt", group, "num_generations");
     converter.set("batch.mini", update, key);
