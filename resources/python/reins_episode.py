@@ -16,7 +16,6 @@ import io
 import json
 import math
 import os
-import random
 import reprlib
 import select
 import signal
@@ -28,6 +27,7 @@ from collections.abc import Mapping
 from typing import Any, Callable, NoReturn
 
 from reins_forms import to_json, to_number
+from reins_globals import find_generators, seed_generators
 from reins_process import exit_as_script, fault_of, to_line
 from reins_proxy import Exporter, is_same_user
 from reins_source import SettingError
@@ -35,24 +35,6 @@ from reins_tools import Tool, Toolbox, method_names, method_tools, text_of_block
 
 DUMP_AND_EXIT = signal.SIGUSR2
 TRUNCATED = "\n[truncated]"
-
-
-def seed_generators(seed: int | None, module: Any) -> None:
-    """Seeds the global generators, and those at the top level of the user's file or of its classes."""
-    seeds = random.Random(seed)
-    random.seed(seeds.getrandbits(64))
-    numpy, torch = sys.modules.get("numpy.random"), sys.modules.get("torch")
-    if numpy:
-        numpy.seed(seeds.getrandbits(32))
-    if torch:
-        torch.default_generator.manual_seed(seeds.getrandbits(63))
-    values = list(vars(module).values()) if module else []
-    classes = [value for value in values if isinstance(value, type) and value.__module__ == module.__name__]
-    for value in values + [member for kind in classes for member in vars(kind).values()]:
-        if isinstance(value, random.Random) or (numpy and isinstance(value, numpy.RandomState)):
-            value.seed(seeds.getrandbits(32))
-        elif numpy and isinstance(value, numpy.Generator):
-            value.bit_generator.state = type(value.bit_generator)(seeds.getrandbits(64)).state
 
 
 def to_reward(value: Any, source: str) -> float | None:
@@ -97,6 +79,7 @@ class Episode:
         self.instance: Any = None
         self.tools: dict[str, Tool] = {}
         self.agent_reward: float | None = 0.0
+        self.generators: list[Any] = []
 
     def accept(self) -> socket.socket:
         connection = self.listener.accept()[0]
@@ -183,7 +166,7 @@ class Episode:
 
     def prepare(self, environment: str | None) -> dict[str, Any]:
         self.toolbox = self.load()
-        seed_generators(None, self.toolbox.module)
+        seed_generators(None, find_generators(self.toolbox.module))
         tools = self.toolbox.tools
         reward_name = self.toolbox.agent.__name__ if self.toolbox.agent else ""
         if self.toolbox.factories:
@@ -192,10 +175,11 @@ class Episode:
             if "get_reward" in method_names(self.instance):
                 reward_name = type(self.instance).__name__
         self.tools = {tool.name: tool for tool in tools}
+        self.generators = find_generators(self.toolbox.module)
         return {"schemas": [tool.schema for tool in tools], "reward_name": reward_name}
 
     def new_agent(self) -> Any:
-        kind = self.toolbox.agent
+        kind: Any = self.toolbox.agent
         if not inspect.iscoroutinefunction(kind.__init__):
             return kind()
         # Agents that were written to be Ray actors have an async constructor.
@@ -204,7 +188,7 @@ class Episode:
         return agent
 
     def reset(self, row: dict[str, Any], seed: int | None) -> dict[str, Any]:
-        seed_generators(seed, self.toolbox.module)
+        seed_generators(seed, self.generators)
         if self.toolbox.agent:
             self.instance, self.agent_reward = self.new_agent(), 0.0
             started = self.wait_for(self.instance.reset(row)) if hasattr(self.instance, "reset") else row
@@ -217,7 +201,7 @@ class Episode:
     def call(self, calls: list[dict[str, Any]], seed: int | None) -> None:
         """As in TRL, sync calls run in order, and then the async ones together, whose results come last."""
         if self.instance is None:
-            seed_generators(seed, self.toolbox.module)
+            seed_generators(seed, self.generators)
         waiting = []
         for place, call in enumerate(calls):
             name, began = call["name"], time.monotonic()

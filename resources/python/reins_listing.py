@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from reins_source import FUNCTIONS, REWARD_PARAMETERS, SourceFile, declared_parameters
+from reins_script import FUNCTIONS
+from reins_source import REWARD_PARAMETERS, SourceFile, declared_parameters
 
 
 def one_line(text: str) -> str:
@@ -58,7 +59,8 @@ def list_file(file: SourceFile) -> dict[str, list[Any]]:
             )
         return factories.get(node.id) if isinstance(node, ast.Name) else None
 
-    for node in file.tree.body:
+    local = file.training.statements if file.training.function else []
+    for node in [*file.tree.body, *file.training.statements]:
         if isinstance(node, ast.ClassDef):
             bases = [getattr(base, "id", getattr(base, "attr", "")) for base in node.bases]
             methods = {key: f for base in reversed(bases) for key, f in classes.get(base, {}).items()}
@@ -86,7 +88,9 @@ def list_file(file: SourceFile) -> dict[str, list[Any]]:
     functions = [nodes[-1] for name, nodes in file.bindings.items() if name not in factories]
     return {
         "functions": [
-            listed_tool(file, f) for f in functions if isinstance(f, FUNCTIONS) and looks_like_tool(f)
+            listed_tool(file, f)
+            for f in [*functions, *local]
+            if isinstance(f, FUNCTIONS) and looks_like_tool(f)
         ],
         "factories": [{"name": name, "tools": tools} for name, tools in factories.items()],
         "agents": agents,

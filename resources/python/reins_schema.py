@@ -61,7 +61,7 @@ def section(docstring: str, heading: str, *later_headings: str) -> str | None:
 
 
 def argument_descriptions(docstring: str) -> dict[str, str]:
-    listed = section(docstring, "Args:", "Returns:", "Raises:") or ""
+    listed = section(docstring, r"Args:[ \t]*", "Returns:", "Raises:") or ""
     entries: dict[str, list[str]] = {}
     lines: list[str] | None = None
     for line in filter(None, map(str.strip, listed.split("\n"))):
@@ -100,6 +100,11 @@ def tool_schema(function: Callable[..., Any], name: str) -> dict[str, Any]:
     for key in (parameter.name for parameter in parameters):
         if key not in hints:
             raise SchemaError(f"has no type hint for {key}", f"Add one, as in `{key}: str`.")
+        if key not in descriptions and re.search(rf"^\s*{key}\s*\(.*\):", docstring, re.MULTILINE):
+            raise SchemaError(
+                f"gives {key} a type in its docstring",
+                f"Write `{key}: ...`, with no type, as transformers requires.",
+            )
         if key not in descriptions:
             raise SchemaError(f"does not describe {key}", f"Add `{key}: ...` under Args: in its docstring.")
     properties = {

@@ -10,11 +10,11 @@ import sys
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Callable, Iterable, Iterator
+from typing import Any, Callable
 
+from reins_script import FUNCTIONS, TrainingScope, top_level, without_training
 from reins_stand_ins import install_stand_ins
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 REWARD_PARAMETERS = {"completions", "completion_ids", "environments", "solution_str", "solution_strs"}
 
 
@@ -25,14 +25,6 @@ class SettingError(Exception):
         self.setting = setting
         self.message = message
         self.fix = fix
-
-
-def top_level(node: ast.AST) -> Iterator[ast.AST]:
-    """Yields the nodes outside every function and class body."""
-    for child in ast.iter_child_nodes(node):
-        yield child
-        if not isinstance(child, (*FUNCTIONS, ast.ClassDef)):
-            yield from top_level(child)
 
 
 def declared_parameters(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[inspect.Parameter]:
@@ -50,47 +42,6 @@ def find_dotted(root: Any, name: str) -> Any:
     for part in name.split("."):
         root = getattr(root, part, None)
     return root
-
-
-def names_in(nodes: Iterable[ast.AST], context: type) -> set[str]:
-    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, context)}
-
-
-def without_training(tree: ast.Module) -> ast.Module:
-    """Drops the statements that train with TRL, for a script that has no `if __name__ == "__main__"`.
-
-    Those are the ones that build a configuration or use it, and all from the trainer on but definitions.
-    """
-    from_trl: dict[str, str] = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] == "trl":
-            from_trl.update({alias.asname or alias.name: alias.name for alias in node.names})
-
-    def builds(nodes: Iterable[ast.AST], suffix: str) -> bool:
-        called = [node.func for node in nodes if isinstance(node, ast.Call)]
-        names = [from_trl.get(f.id, "") for f in called if isinstance(f, ast.Name)]
-        names += [
-            f.attr for f in called if isinstance(f, ast.Attribute) and getattr(f.value, "id", "") == "trl"
-        ]
-        return any(name.endswith(suffix) for name in names)
-
-    training = {f.name for f in tree.body if isinstance(f, FUNCTIONS) and builds(ast.walk(f), "Trainer")}
-    kept: list[ast.stmt] = []
-    dropped_names: set[str] = set()
-    has_trained = False
-    for statement in tree.body:
-        nodes = list(top_level(statement))
-        used = names_in(nodes, ast.Load)
-        is_guard = isinstance(statement, ast.If) and "__name__" in names_in(
-            ast.walk(statement.test), ast.Load
-        )
-        if not is_guard and not isinstance(statement, (*FUNCTIONS, ast.ClassDef, ast.Import, ast.ImportFrom)):
-            has_trained = has_trained or builds(nodes, "Trainer") or bool(used & training)
-            if has_trained or builds(nodes, "Config") or used & dropped_names:
-                dropped_names |= names_in(nodes, ast.Store)
-                continue
-        kept.append(statement)
-    return ast.Module(kept, [])
 
 
 class SourceFile:
@@ -112,6 +63,7 @@ class SourceFile:
                 "file", f"{location} is not valid Python: {getattr(error, 'msg', error)}.", fix
             ) from None
         self.tree = ast.parse(self.source)
+        self.training = TrainingScope(self.tree)
         self.bindings: dict[str, list[ast.AST]] = {}
         for node in top_level(self.tree):
             if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
@@ -164,7 +116,7 @@ class RewardFile(SourceFile):
         choices = rewards or public
         fix = f"Set it to one of {', '.join(choices)}." if choices else "Name a function that it defines."
         if name is not None:
-            if name.partition(".")[0] in self.bindings or "*" in self.bindings:
+            if name.partition(".")[0] in {*self.bindings, *self.training.names} or "*" in self.bindings:
                 return name
             raise SettingError("function", f"{self.path} has no function {name}.", fix)
         if "compute_score" in self.bindings:
@@ -185,12 +137,15 @@ class RewardFile(SourceFile):
         """Whether the function declares the argument, or has its name as a string, as in kwargs["name"]."""
         return any(
             argument in (getattr(node, "arg", None), getattr(node, "value", None))
-            for definition in self.bindings.get(function, [])
+            for definition in self.bindings.get(function) or self.training.definitions(function)
             for node in ast.walk(definition)
         )
 
     def load(self, name: str) -> Callable[..., Any]:
-        found = find_dotted(self.execute(), name)
+        module = self.execute()
+        if find_dotted(module, name) is None:
+            self.training.set_up(module, [name.partition(".")[0]])
+        found = find_dotted(module, name)
         if inspect.isclass(found) or not callable(found):
             fix = "Name a function or a callable object."
             raise SettingError("function", f"Once imported, {self.path} has no function {name}.", fix)

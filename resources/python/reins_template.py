@@ -15,6 +15,7 @@ import threading
 from typing import Any
 
 from reins_episode import Episode
+from reins_globals import unshared_state
 from reins_process import fault_of, ignore_stop_signals, to_line
 from reins_source import SourceFile
 from reins_stand_ins import VERL_MODULES
@@ -57,6 +58,16 @@ class Template:
         self.toolbox = Toolbox(settings, self.file)
         self.is_shared = self.file is None or can_share_import(descriptors)
         self.imported = {name: module for name, module in sys.modules.copy().items() if name not in modules}
+
+    def entry_names(self) -> set[str]:
+        """The names in the file that episodes start from. For a lambda, those that it uses."""
+        box = self.toolbox
+        entries: list[Any] = [*(tool.function for tool in box.tools), *box.factories.values(), box.agent]
+        names: set[str] = set()
+        for entry in entries:
+            name = getattr(getattr(entry, "func", entry), "__name__", "")
+            names.update(getattr(entry, "func", entry).__code__.co_names if name == "<lambda>" else [name])
+        return names
 
     def own_toolbox(self) -> Toolbox:
         """In a forked process. If need be, it imports the user's modules again, but not the libraries."""
@@ -120,7 +131,16 @@ def run_template(host: socket.socket, settings: dict[str, Any]) -> None:
         host.sendall(to_line(fault_of(error, "Importing the file")))
         return
     toolbox = template.toolbox
-    host.sendall(to_line({"environments": list(toolbox.factories), "is_agent": toolbox.agent is not None}))
+    unshared = unshared_state(template.file, template.entry_names()) if template.file else []
+    host.sendall(
+        to_line(
+            {
+                "environments": list(toolbox.factories),
+                "is_agent": toolbox.agent is not None,
+                "unshared": unshared,
+            }
+        )
+    )
     # Collecting garbage would write to every object, and so copy the shared memory into each process.
     gc.freeze()
     forked = serve_forks(host)

@@ -79,12 +79,25 @@ def method_tools(instance: Any) -> list[Tool]:
     return [trl_tool(getattr(instance, name), name, "factory") for name in public]
 
 
+def require_no_arguments(factory: Callable[..., Any], name: str) -> None:
+    try:
+        inspect.signature(factory).bind()
+    except ValueError:
+        pass  # it has no signature
+    except TypeError as error:
+        fix = "Give its parameters defaults, or name a function without any that returns an instance."
+        raise SettingError("factory", f"{name} is called with no arguments: {error}.", fix) from None
+
+
 class Toolbox:
     """Imports the file. `factories` has the one key None, unless rows choose among several."""
 
     def __init__(self, settings: dict[str, Any], file: SourceFile | None) -> None:
         self.file = file
         self.module = file.execute() if file else None
+        if file and self.module:
+            named = filter(None, [*settings["tools"], settings["factory"], settings["agent"]])
+            file.training.set_up(self.module, [name.partition(".")[0] for name in named])
         self.tools = [tool for name in settings["tools"] for tool in self.find_tools(name)]
         self.factories = self.find_factories(settings["factory"]) if settings["factory"] else {}
         self.agent = self.find_agent(settings["agent"]) if settings["agent"] else None
@@ -124,8 +137,13 @@ class Toolbox:
     def find_factories(self, name: str) -> dict[str | None, Callable[[], Any]]:
         found = find_dotted(self.module, name)
         factories = found if isinstance(found, dict) else {None: found}
+        if hasattr(found, "reset") and not callable(found):
+            fix = f"Name its class, {type(found).__name__}, or a function that returns a new instance."
+            raise SettingError("factory", f"{name} is an instance, and each episode needs its own.", fix)
         if not factories or not all(map(callable, factories.values())):
             raise self.not_found("factory", "class, function or dict of them called", name, "factories")
+        for factory in factories.values():
+            require_no_arguments(factory, name)
         return factories
 
     def find_agent(self, name: str) -> Any:

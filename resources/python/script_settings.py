@@ -12,6 +12,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parent))
 
+from reins_script import TrainingScope  # noqa: E402
 from script_objects import HARMLESS_ATTRIBUTES, MUTATORS, WRAPPERS, Data, Loaded, load_dataset  # noqa: E402
 from script_values import Function, Imported, Reader, Record, TooLarge, Unknown, is_literal, is_main_guard  # noqa: E402
 
@@ -78,9 +79,10 @@ def merged(base: Any, changes: dict[str, Any]) -> Any:
 
 
 class Script(Reader):
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, tree: ast.Module) -> None:
         super().__init__()
         self.file = file
+        self.training = TrainingScope(tree)
         self.configs: list[Record] = []
         self.chosen_config: Record | None = None  # the config that was passed to a trainer
         self.extra_settings: dict[str, Any] = {}  # what the script sets outside the trainer's configuration
@@ -270,7 +272,7 @@ class Script(Reader):
     def trainer(self, name: str, values: list[Any], kwargs: dict[str, Any]) -> Record:
         if name != "train" and name not in TRAINERS:
             raise UnsupportedTrainer(name)
-        # A worker skips the training of a plain script; see reins_source.without_training.
+        # A worker skips the training of a plain script; see reins_script.without_training.
         is_skipped = name in TRAINERS and len(self.call_stack) <= 1 and not self.subclasses
         self.trains_on_import |= not self.in_main_guard and not is_skipped
         if self.trainer_name:
@@ -359,7 +361,11 @@ class Script(Reader):
                 continue
             elif key == "tools":
                 tools = value if isinstance(value, list) else [value]
-                extra_settings[key] = [self.importable_name(key, tool) for tool in tools]
+                are_named = all(isinstance(tool, Imported) or self.top_level_name(tool) for tool in tools)
+                whole = None if are_named else self.set_up_name(key)
+                extra_settings[key] = (
+                    [whole] if whole else [self.importable_name(key, tool) for tool in tools]
+                )
             elif key == "environment_factory":
                 extra_settings[key] = self.importable_name(key, value)
             elif key == "rollout_func":
@@ -373,13 +379,38 @@ class Script(Reader):
         if changes:
             self.notes[key] = f"Not carried over: what the script does to it with {', '.join(changes)}."
 
+    def note_set_up(self, key: str) -> bool:
+        """Says which statements a worker runs to create the trainer's argument. False if it cannot."""
+        statements = self.training.needed_for([key]) if key in self.training.arguments else None
+        if statements:
+            lines = ", ".join(str(statement.lineno) for statement in statements)
+            self.notes[key] = (
+                f"To set it up, each rank runs the script's statements at line {lines}. Command-line options "
+                "that they read have their defaults, so edit those in the script."
+            )
+        elif statements is None and key in self.training.arguments:
+            self.notes[key] = "Not carried over: what the script does to it before training."
+        return statements is not None
+
+    def set_up_name(self, key: str) -> str | None:
+        """For an argument of the trainer that exists only when the script trains."""
+        if self.trains_on_import or not self.note_set_up(key):
+            return None
+        name = getattr(self.training.arguments[key], "id", key)
+        return f"{self.file}:{name}"
+
+    def top_level_name(self, value: Any) -> str:
+        return next((name for name, bound in self.importable.items() if bound is value), "")
+
     def importable_name(self, key: str, value: Any) -> str | None:
         """Where a worker finds `value`: as FILE:name, or as a dotted path. None, with a note, if nowhere."""
-        names = [name for name, bound in self.importable.items() if bound is value]
-        if names and not self.trains_on_import:
-            return f"{self.file}:{names[0]}"
+        if (name := self.top_level_name(value)) and not self.trains_on_import:
+            self.note_set_up(key)
+            return f"{self.file}:{name}"
         if isinstance(value, Imported):
             return value.path
+        if key == "environment_factory" and (reference := self.set_up_name(key)):
+            return reference
         subject = value.node.name if isinstance(value, Function) else "it"
         self.notes[key if subject == "it" else f"{key}.{subject}"] = (
             f"Not carried over: importing the script would start its training. Move {subject} to a file of "
@@ -489,9 +520,10 @@ class Script(Reader):
 
 
 def read(file: Path) -> dict[str, Any]:
-    script = Script(file)
     try:
-        script.run_module(ast.parse(file.read_bytes()).body)
+        tree = ast.parse(file.read_bytes())
+        script = Script(file, tree)
+        script.run_module(tree.body)
         # A launcher such as fire calls the training function, so trace the functions not called yet.
         script.in_main_guard = True
         for name, function in list(script.globals.items()):

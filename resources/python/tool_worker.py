@@ -240,7 +240,11 @@ class Host:
         described = self.pool.descriptions.values()
         schemas = {json.dumps(schema): schema for one in described for schema in one["schemas"]}
         names = dict.fromkeys(one["reward_name"] for one in described if one["reward_name"])
-        return {"schemas": list(schemas.values()), "reward_name": ", ".join(names)}
+        return {
+            "schemas": list(schemas.values()),
+            "reward_name": ", ".join(names),
+            "unshared": loaded["unshared"],
+        }
 
     async def serve(self) -> None:
         self.rank.send(await self.describe())

@@ -39,12 +39,20 @@ def test_tools_and_a_factory_come_from_the_script_with_one_more_turn_than_iterat
     assert imported(script(write, "environment_factory=BOTH"))[0]["environment"]["factory"] == "BOTH"
 
 
-def test_a_factory_that_exists_only_during_training_gets_a_note(write):
-    for arguments, local in (("Local", "class Local: ..."), ("lambda: Game()", "")):
-        config, notes = imported(script(write, f"environment_factory={arguments}", local))
-        assert "environment" not in config
-        assert "top level" in notes["environment_factory"]
-        assert "max_turns to 4" in notes["max_tool_calling_iterations"]
+def test_what_exists_only_during_training_is_named_with_the_lines_that_create_it(write):
+    config, notes = imported(script(write, "environment_factory=Local", "class Local: ..."))
+    assert config["environment"]["factory"] == "Local"
+    assert "statements at line 12." in notes["environment_factory"]
+    config, _ = imported(script(write, "environment_factory=lambda: Game(), tools=[add, f]", "def f(): ..."))
+    assert config["environment"]["factory"] == "environment_factory"
+    assert config["environment"]["tools"] == ["tools"]
+
+
+def test_a_factory_that_needs_the_callers_arguments_gets_a_note(write):
+    main = "def main(url):\n    GRPOTrainer(model='org/model', environment_factory=lambda: Game(url))\n"
+    config, notes = imported(write("train.py", DEFINITIONS + main))
+    assert "environment" not in config
+    assert "top level" in notes["environment_factory"]
 
 
 def test_a_rollout_func_is_refused_by_name(write):

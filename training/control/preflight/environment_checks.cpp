@@ -138,6 +138,11 @@ void check_environment(Inspection& inspection) {
         inspection.tool_host = start_tool_host(inspection, *environment);
     });
     if (!inspection.tool_host) return;
+    for (const std::string& sentence : inspection.tool_host->description().unshared) {
+        inspection.report(
+            {"environment.file", sentence,
+             "Keep state in the instance of an environment.factory, and take tasks from the row.", kWarning});
+    }
     if (inspection.tool_host->description().has_reward) return add_environment_reward(inspection);
     require_other_rewards(inspection, *environment);
 }

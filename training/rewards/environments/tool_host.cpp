@@ -63,6 +63,7 @@ public:
         }
         description_.schemas = loaded.at("schemas");
         description_.reward_name = loaded.at("reward_name").get<std::string>();
+        description_.unshared = loaded.at("unshared").get<std::vector<std::string>>();
         description_.has_reward = !description_.reward_name.empty();
     }
 

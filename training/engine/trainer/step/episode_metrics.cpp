@@ -10,14 +10,18 @@
 namespace reins {
 namespace {
 
+constexpr double kCallsThatShowABrokenTool = 4;
+
 struct CallTally {
     double calls = 0;
     double failures = 0;
+    double exceptions = 0;
     double seconds = 0;
 
     void add(const Turn& result) {
         ++calls;
         failures += result.failure.empty() ? 0 : 1;
+        exceptions += result.failure == "exception" ? 1 : 0;
         seconds += result.seconds;
     }
 };
@@ -91,6 +95,11 @@ void describe_episodes(const std::vector<Experience>& samples, const ToolHost& h
     for (const auto& [name, tally] : by_tool) {
         metrics.set(std::string(kToolCallsPrefix) + name, tally.calls / episodes);
         if (tally.calls == 0) continue;
+        if (tally.calls >= kCallsThatShowABrokenTool && tally.exceptions == tally.calls) {
+            warnings.push_back(fmt::format(
+                R"(In some steps, every call of the tool "{0}" on a rank raised an exception. The samples show the errors as its results: fix the tool in environment.file, or its docstring if the arguments are wrong. {1}{0} has the fraction.)",
+                name, kToolFailuresPrefix));
+        }
         metrics.set(std::string(kToolFailuresPrefix) + name, tally.failures / tally.calls);
         metrics.set(std::string(kToolSecondsPrefix) + name, tally.seconds / tally.calls);
     }
