@@ -7,9 +7,13 @@ import copy
 from types import ModuleType
 from typing import Any, Iterable, Iterator
 
+from script_values import is_main_guard
+
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # These arguments of the trainer serve as names, since their values may have none.
 TRAINER_ARGUMENTS = ("tools", "environment_factory")
+# Importing from these takes each worker seconds and most of a gigabyte.
+TRAINING_LIBRARIES = ("trl", "peft", "transformers", "datasets")
 
 
 def top_level(node: ast.AST) -> Iterator[ast.AST]:
@@ -135,6 +139,20 @@ class TrainingScope:
                     self.arguments = {k.arg: k.value for k in call.keywords if k.arg in TRAINER_ARGUMENTS}
                     self.unknown = bound_by(nodes_of(statement)) | set(self.required_parameters())
         self.names = bound_by(node for statement in self.statements for node in nodes_of(statement))
+        self.deferred = self.imports_for_training(kept)
+        self.on_import = ast.Module([node for node in kept if node not in self.deferred], [])
+
+    def imports_for_training(self, kept: Iterable[ast.stmt]) -> list[ast.stmt]:
+        """The imports from the training's libraries whose names nothing else uses."""
+        imports = [node for node in self.tree.body if getattr(node, "module", "") in TRAINING_LIBRARIES]
+        if not any(getattr(node, "module", "") == "trl" for node in imports):
+            return []
+        used = {"*"}
+        for node in kept:
+            is_guard = isinstance(node, ast.If) and is_main_guard(node)
+            skipped = getattr(node, "body", []) if is_guard or node is self.function else []
+            used.update(*(free_names(part) for part in ast.iter_child_nodes(node) if part not in skipped))
+        return [node for node in imports if not bound_by(nodes_of(node)) & used]
 
     def required_parameters(self) -> list[str]:
         if self.function is None:
@@ -189,6 +207,8 @@ class TrainingScope:
             return eval(compile(ast.fix_missing_locations(tree), file, mode, dont_inherit=True), scope, into)
 
         future: list[ast.stmt] = [s for s in self.tree.body if getattr(s, "module", "") == "__future__"]
+        used = free_names(ast.Module([*statements, ast.Expr(values)], []))
+        run(ast.Module([node for node in self.deferred if bound_by(nodes_of(node)) & used], []), scope)
         if self.function is None:
             run(ast.Module(future + statements, []), scope)
             scope.update(run(ast.Expression(values), scope))

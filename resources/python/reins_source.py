@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Callable
 
-from reins_script import FUNCTIONS, TrainingScope, top_level, without_training
+from reins_script import FUNCTIONS, TrainingScope, top_level
 from reins_stand_ins import install_stand_ins
 
 REWARD_PARAMETERS = {"completions", "completion_ids", "environments", "solution_str", "solution_strs"}
@@ -102,7 +102,7 @@ class SourceFile:
         spec = importlib.util.spec_from_loader(module_name, loader)
         assert spec is not None
         module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
-        exec(compile(without_training(self.tree), str(self.path), "exec", dont_inherit=True), vars(module))
+        exec(compile(self.training.on_import, str(self.path), "exec", dont_inherit=True), vars(module))
         return module
 
 
