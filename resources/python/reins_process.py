@@ -50,6 +50,8 @@ def fault_of(error: BaseException, activity: str) -> dict[str, Any]:
         fix = f"Install what is missing for {sys.executable}, or choose the interpreter that has it."
         cause = {"setting": "interpreter", "fix": fix}
     message = f"{activity} raised an exception:\n{user_traceback(error)}"
+    if isinstance(error, SystemExit) and "argparse.py" in message:
+        cause["fix"] = "Reins passes the file no command-line options, so give each a default."
     return {"fault": {"message": message, "has_traceback": True, **cause}}
 
 

@@ -108,3 +108,9 @@ def test_episodes_draw_apart_from_a_siblings_generator_and_a_broken_tool_is_name
 
 def test_spaces_after_args_do_not_hide_the_descriptions(tmp_path):
     assert problems(job(tmp_path, "tools", SOURCE.replace("Args:", "Args:  "))) == {}
+
+
+def test_a_required_option_of_the_script_is_explained(tmp_path):
+    settings = job(tmp_path, "factory", SCRIPT.replace('default="Ada"', "required=True"))
+    texts = problem_texts(settings | {"environment.factory": "Local"})
+    assert "give each a default" in texts["environment.file"]
