@@ -44,11 +44,9 @@ def to_reward(value: Any, source: str) -> float | None:
     return number if number is not None and math.isfinite(number) else None
 
 
-def to_observation(value: Any) -> Any:
+def to_observation(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, list) and value and all(isinstance(m, dict) and "role" in m for m in value):
-        return to_json(value)
     text = text_of_blocks(value)
     if text is None:
         raise SettingError("factory", f"reset() returned {reprlib.repr(value)}.", "Return text, or None.")
@@ -78,7 +76,6 @@ class Episode:
         self.exporter = Exporter(self.wait_for)
         self.instance: Any = None
         self.tools: dict[str, Tool] = {}
-        self.agent_reward: float | None = 0.0
         self.generators: list[Any] = []
 
     def accept(self) -> socket.socket:
@@ -190,7 +187,7 @@ class Episode:
     def reset(self, row: dict[str, Any], seed: int | None) -> dict[str, Any]:
         seed_generators(seed, self.generators)
         if self.toolbox.agent:
-            self.instance, self.agent_reward = self.new_agent(), 0.0
+            self.instance = self.new_agent()
             started = self.wait_for(self.instance.reset(row)) if hasattr(self.instance, "reset") else row
             observation = to_json(agent_fields(started, "reset", "observation")[0])
         else:
@@ -257,9 +254,6 @@ class Episode:
         returned = self.wait_for(self.instance.step({"sampling_params": None, **state}))
         rewards, feedback, done = agent_fields(returned, "step", "rewards", "environment_feedback", "done")
         reward = to_reward(rewards, "step()")
-        self.agent_reward = (
-            None if reward is None or self.agent_reward is None else self.agent_reward + reward
-        )
         text, truncated = self.limited("" if feedback is None else str(feedback))
         logs = returned.get("extra_logs") or {}
         numbers = {key: to_number(value) for key, value in logs.items() if to_number(value) is not None}
@@ -273,9 +267,7 @@ class Episode:
         }
 
     def finish(self) -> dict[str, Any]:
-        if self.toolbox.agent:
-            return {"reward": to_reward(self.agent_reward, "step()")}
-        if "get_reward" not in method_names(self.instance):
+        if self.toolbox.agent or "get_reward" not in method_names(self.instance):
             return {"reward": None}
         return {"reward": to_reward(self.wait_for(self.instance.get_reward()), "get_reward()")}
 

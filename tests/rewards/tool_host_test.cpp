@@ -325,7 +325,7 @@ private slots:
                  QStringList({"weather: {\"city\": \"Köln\", \"sunny\": true}", "lookup: a b"}));
     }
 
-    void an_agent_is_new_in_each_episode_and_its_rewards_are_summed() {
+    void an_agent_is_new_in_each_episode_and_reports_each_step() {
         EnvironmentConfig config = tools_in("agent.py");
         config.agent = "AgentExecutor";
         const WaitingHost agent(config);
@@ -339,7 +339,7 @@ private slots:
             const Json last = step("7");
             QCOMPARE(last.at("done"), true);
             QCOMPARE(last.at("logs").at("turns"), 2);
-            QCOMPARE(agent.finish(0).value.at("reward"), 0.75);
+            QCOMPARE(last.at("reward"), 1);
             agent.host->release();
         }
     }

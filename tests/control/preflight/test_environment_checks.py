@@ -62,10 +62,11 @@ def test_a_template_that_cannot_show_tools_is_refused_unless_an_agent_answers(jo
         ("import absent_module", "environment.file", "absent_module", 2),
         (SOURCE.replace("Tally", "Other"), "environment.factory", "Tally", 2),
         (with_reset("raise KeyError('no such task')"), "environment.factory", "no such task", 2),
+        (with_reset("return [{'role': 'user'}]"), "environment.factory", "Return text, or None.", 2),
         (with_reset("os._exit(3)"), "environment.factory", "before its first turn", 0),
         (SOURCE.replace("self.total / 100", "1 / 0"), "environment.factory", "ZeroDivisionError", 0),
     ],
-    ids=["import", "name", "reset raises", "reset crashes", "get_reward"],
+    ids=["import", "name", "reset raises", "reset gives messages", "reset crashes", "get_reward"],
 )
 def test_a_fault_in_the_environment_is_found_before_training(job, source, key, cause, status):
     assert cause in problem_texts(job(source=source), expect=status)[key]

@@ -7,13 +7,6 @@
 namespace reins {
 namespace {
 
-std::string reset_text(const Json& observation) {
-    if (observation.is_null()) return "";
-    if (observation.is_string()) return observation;
-    throw RewardBroken(
-        "The environment's reset() returned something other than text. Return a string or None.");
-}
-
 std::vector<Turn> result_turns(const Json& results) {
     std::vector<Turn> turns;
     for (const Json& result : results) {
@@ -41,8 +34,9 @@ private:
 
     Prompt on_reset(HostedEpisode& episode, const Json& value) override {
         episode.context = value.at("tools");
+        const Json& text = value.at("observation");
         return maker().with_tools(episode.prompt, episode.context,
-                                  reset_text(value.value("observation", Json())));
+                                  text.is_null() ? "" : text.get<std::string>());
     }
 
     void on_turn(HostedEpisode& episode) override {

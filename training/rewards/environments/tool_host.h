@@ -11,11 +11,11 @@ namespace reins {
 
 struct HostReply {
     int64_t episode = 0;
-    // reset: {"observation": text, messages or null, "tools": [schemas], "instance"}.
+    // reset: {"observation": text or null, "tools": [schemas], "instance"}.
     // call: [{"name", "content", "seconds", "failure", "truncated"}], one for each call that was made, also
     //     after a timeout or a crash. Async calls come last, as in TRL. A list is in `items` too.
     // agent_step: {"feedback", "reward", "done", "seconds", "truncated", "logs"}.
-    // finish: {"reward": a number, or null without get_reward()}.
+    // finish: {"reward": a number, or null for an agent or without get_reward()}.
     Json value;
     std::string failure;  // empty, or "exception", "timeout" or "crash" if the episode cannot go on
     std::string detail;   // the cause, with any traceback
