@@ -1,6 +1,7 @@
 """`reins reference` is complete, and the manual's generated pages are current."""
 
 import pytest
+from episode_jobs import episode_job
 from programs import ROOT, Run, reins
 
 
@@ -23,6 +24,7 @@ def test_every_recorded_metric_is_in_the_reference(tmp_path):
             "batch": {"prompts": 4},
             "data.eval": None,
         },
+        episode_job(tmp_path / "tools") | {"steps": 1, "rewards": [{"name": "letters", "type": "length"}]},
     ]
     runs = [
         Run(tmp_path / str(n)).train({"steps": 1, "devices.ranks": 1} | job) for n, job in enumerate(jobs)
@@ -30,6 +32,7 @@ def test_every_recorded_metric_is_in_the_reference(tmp_path):
     recorded = {name.removeprefix("eval/") for run in runs for name in run.metrics(1)} - {
         "step",
         "reward/letters",
+        *(f"tools/{kind}/add" for kind in ("calls", "failures", "seconds")),
     }
     rows = reins("reference", "metrics").stdout.split("\n| `")[1:]
     assert recorded == {row.split("`")[0] for row in rows}
