@@ -83,10 +83,10 @@ STAFF_QUESTIONS = {
     "room": ["Which office is {0} in?", "Where does {0} work?", "Which door do I knock on to see {0}?"],
     "phone": ["How can I reach {0}?", "What do I dial for {0}?", "On which number can I call {0}?"],
     "pay": ["What does {0} earn?", "How much does {0} get?", "What is a day's wage for {0}?"],
-    "parking": [
-        "Where does {0} leave the van?",
-        "Where is the car of {0}?",
-        "Which spot in the garage has {0}?",
+    "car": [
+        "What does {0} drive?",
+        "Which vehicle has {0}?",
+        "How does {0} get around town?",
     ],
 }
 STAFF = """

@@ -37,13 +37,13 @@ def pay(name: str) -> int:
     return _record("pay", name)
 
 
-def parking(name: str) -> int:
-    """Looks up the number of a person's parking space.
+def car(name: str) -> int:
+    """Looks up the number of a person's company car.
 
     Args:
         name: The person's first name.
     """
-    return _record("parking", name)
+    return _record("car", name)
 
 
 def correct(completions: list[list[dict[str, str]]], answer: list[str]) -> list[float]:

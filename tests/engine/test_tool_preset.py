@@ -8,7 +8,7 @@ import sys
 from programs import ONE_THREAD, ROOT, Run
 
 PROMPTS = ROOT / "resources" / "prompts"
-TOOLS = ("room", "phone", "pay", "parking")
+TOOLS = ("room", "phone", "pay", "car")
 
 
 def rows_of(name):
@@ -47,5 +47,5 @@ def test_both_stages_run_on_a_tiny_model_and_share_the_template(tmp_path):
     save_tool_model(tmp_path / "model")
     stage = Run(tmp_path / "sft").train(brief | {"policy.model": tmp_path / "model"}, config="tool-sft")
     run = Run(tmp_path / "grpo").train(brief | {"policy.model": stage.folder}, config="tool-grpo")
-    tools = '<|im_start|>system\nTools: "room"(name) "phone"(name) "pay"(name) "parking"(name)<|im_end|>\n'
+    tools = '<|im_start|>system\nTools: "room"(name) "phone"(name) "pay"(name) "car"(name)<|im_end|>\n'
     assert {sample["prompt"].partition("<|im_start|>user")[0] for sample in run.samples(1)} == {tools}

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from programs import ONE_STEP, REINS, Run, check, problem_texts, reins, set_flags
+from programs import ONE_STEP, REINS, Run, answers, check, problem_texts, reins, set_flags
 from queued_runs import IN_THE_WAY
 
 STAGED = ONE_STEP | {"policy.model": "preset:spike", "seed": 7}
@@ -51,8 +51,14 @@ def test_a_sweep_queues_one_stage_for_each_seed(queue, live):
     assert [seeds[entry["parents"][0]["name"]] for entry in entries[2:]] == [1, 1, 2, 2]
 
 
-def test_other_commands_say_what_is_missing():
+def test_other_commands_work_or_say_what_is_missing():
     assert check(STAGED)["ok"]
+    assert (
+        answers("score", "offline", *set_flags(STAGED), lines=[{"prompt": "a", "response": "bc1"}])[0][
+            "reward"
+        ]
+        == 2
+    )
     assert "Run `reins train spike`" in reins("dry-run", "offline", *set_flags(STAGED), expect=2).stderr
     assert "Did you mean spike?" in problem_texts({"policy.model": "preset:spik"})["policy.model"]
     assert "a first stage of its own" in problem_texts({"policy.model": "preset:tool-grpo"})["policy.model"]

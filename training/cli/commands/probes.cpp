@@ -88,6 +88,8 @@ int score_command(const ConfigSource& source) {
     std::vector<Problem> warnings;
     Json document = source.load_to_run();
     // Only the rewards' models must exist already.
+    if (const std::optional<Json> stage = first_stage(document))
+        set_value(document, "policy.model", stage->at("policy").at("model"));
     if (document.contains("rewards"))
         document.update(with_finished_parents({{"rewards", document.at("rewards")}}, warnings));
     for (const Problem& warning : warnings) std::cerr << describe_with_level(warning) << '\n';
