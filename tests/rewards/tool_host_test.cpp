@@ -1,6 +1,7 @@
 // Users' tools, environments and agents run unchanged, and a failure ends only its own episode.
 #include "rewards/environments/tool_host.h"
 
+#include <QFloat16>  // QCOMPARE of Json considers it, and needs the complete type
 #include <csignal>
 #include <map>
 #include <set>
@@ -158,7 +159,7 @@ def reward(environments, **kwargs):
 
 }  // namespace tool_sources
 
-namespace {
+namespace tool_hosts {
 
 EnvironmentConfig tools_in(const fs::path& file, std::vector<std::string> tools = {}) {
     return {.file = (fs::path(REINS_SOURCE_DIR) / "tests/environments" / file).string(),
@@ -232,7 +233,9 @@ bool is_process_gone(const QString& pid) {
     return process_state(pid.toInt()) == ProcessState::Gone;
 }
 
-}  // namespace
+}  // namespace tool_hosts
+
+using namespace tool_hosts;
 
 class ToolHostTest : public QObject {
     Q_OBJECT
