@@ -80,7 +80,7 @@ public:
     std::vector<Finished> run_burst() override {
         if (!is_busy()) return {};
         const c10::NoGradGuard no_grad;
-        cache_admitted(scheduler_.schedule(limits_.steps));
+        const std::vector<DecodeRow> appended = cache_admitted(scheduler_.schedule(limits_.steps));
 
         const std::vector<int64_t> running(scheduler_.running().begin(), scheduler_.running().end());
         int64_t steps = 1;
@@ -89,7 +89,7 @@ public:
         std::vector<DecodeRow> rows;
         rows.reserve(running.size());
         for (const int64_t id : running) rows.push_back(decode_row(id, steps));
-        const std::vector<std::vector<SampledToken>> outputs = runner_.decode(rows);
+        const std::vector<std::vector<SampledToken>> outputs = runner_.decode(std::move(rows), appended);
 
         std::vector<Finished> finished;
         for (size_t row = 0; row < running.size(); ++row) {
@@ -113,35 +113,38 @@ private:
         int64_t remaining_tokens() const { return max_new_tokens - std::ssize(turn.tokens); }
     };
 
-    // Caches all of each sequence's tokens but the last, which is the decode step's input.
-    void cache_admitted(const std::vector<Scheduler::Admission>& admissions) {
+    // Caches all of each sequence's tokens but the last, which is the decode step's input. Returns the tokens
+    // that follow a kept cache, for the decode step to compute.
+    std::vector<DecodeRow> cache_admitted(const std::vector<Scheduler::Admission>& admissions) {
         std::vector<Prefill> prefills;
-        std::vector<Extension> extensions;
+        std::vector<DecodeRow> appended;
         for (const auto& [id, caches_prompt, cached] : admissions) {
             Sequence& sequence = sequences_[id];
             const int64_t prompt_length = scheduler_.prompt_length(id);
             if (cached > 0) {
-                const int64_t first = prompt_length + cached;
-                extensions.push_back({inputs_from(id, first), first, prompt_length, scheduler_.pages_of(id)});
-                computed_tokens_ += std::ssize(extensions.back().tokens);
+                const std::vector<int> pages = scheduler_.pages_of(id);
+                for (int64_t at = prompt_length + cached; at < std::ssize(sequence.tokens) - 1; ++at)
+                    appended.push_back(
+                        {sequence.tokens[at], prompt_length, pages, {{at, scheduler_.slot_of(id, at)}}});
                 continue;
             }
             sequence.turn.was_preempted = std::ssize(sequence.tokens) > prompt_length + 1;
             if (!sequence.turn.was_preempted && !caches_prompt) continue;
             // After an eviction one packed pass is the fastest. It recomputes the prompt to attend to it, but
             // does not store it again if it is still cached.
-            Prefill& prefill = prefills.emplace_back(inputs_from(id, 0));
+            Prefill& prefill = prefills.emplace_back(prefill_of(id));
             if (!caches_prompt) std::fill_n(prefill.slots.begin(), prompt_length, kScratchSlot);
             computed_tokens_ += std::ssize(prefill.tokens);
         }
         runner_.prefill(prefills);
-        runner_.extend(extensions);
+        computed_tokens_ += std::ssize(appended);
+        return appended;
     }
 
-    Prefill inputs_from(int64_t id, int64_t first) const {
+    Prefill prefill_of(int64_t id) const {
         const Tokens& tokens = sequences_[id].tokens;
-        Prefill inputs{Tokens(tokens.begin() + first, tokens.end() - 1)};
-        for (int64_t position = first; position < std::ssize(tokens) - 1; ++position)
+        Prefill inputs{Tokens(tokens.begin(), tokens.end() - 1)};
+        for (int64_t position = 0; position < std::ssize(tokens) - 1; ++position)
             inputs.slots.push_back(scheduler_.slot_of(id, position));
         return inputs;
     }

@@ -53,6 +53,11 @@ int64_t padded_batch_size(int64_t rows) {
                          : (rows + grain - 1) / grain * grain;
 }
 
+// Each row has a copy of its block table, so the rows are limited even if a micro-batch is large.
+int64_t max_appended_rows(const Model& model) {
+    return std::min(model.placement.micro_batch_tokens(), default_pass_tokens(false));
+}
+
 }  // namespace
 
 ModelRunner::ModelRunner(const Model& model, const ValueHead* value_head, SamplingParams sampling,
@@ -85,41 +90,6 @@ void ModelRunner::prefill(std::span<const Prefill> sequences) {
         model_.hidden_states(
             {packed.tokens, packed.positions,
              std::make_shared<PrefillAttention>(model_, packed, pool_, index_tensor(slots, device))});
-    }
-}
-
-// Each token is a row of decode attention. A layer caches the keys of all rows before any row attends, so a
-// token sees the earlier ones of its own forward pass.
-void ModelRunner::extend(std::span<const Extension> sequences) {
-    std::vector<std::pair<const Extension*, int64_t>> rows;
-    for (const Extension& sequence : sequences) {
-        for (int64_t i = 0; i < std::ssize(sequence.tokens); ++i) rows.emplace_back(&sequence, i);
-    }
-    // Each row has a copy of its block table, so the rows are limited even if a micro-batch is large.
-    const int64_t max_rows = std::min(model_.placement.micro_batch_tokens(), default_pass_tokens(false));
-    const at::Device device = model_.placement.device;
-    for (int64_t first = 0; first < std::ssize(rows); first += max_rows) {
-        const auto chunk = std::span(rows).subspan(first, std::min(max_rows, std::ssize(rows) - first));
-        int64_t row_pages = 0;
-        for (const auto& row : chunk) row_pages = std::max(row_pages, std::ssize(row.first->pages));
-        const at::Tensor pages = at::zeros({std::ssize(chunk), row_pages}, at::kInt);
-        std::vector<int64_t> tokens;
-        std::vector<int64_t> slots;
-        std::vector<int64_t> positions;
-        std::vector<int64_t> prompt_lengths;
-        for (const auto& [sequence, i] : chunk) {
-            std::ranges::copy(sequence->pages, pages.data_ptr<int>() + std::ssize(tokens) * row_pages);
-            tokens.push_back(sequence->tokens[i]);
-            slots.push_back(sequence->slots[i]);
-            positions.push_back(sequence->first_position + i);
-            prompt_lengths.push_back(sequence->prompt_length);
-        }
-        const BlockTable table{upload(pages, device), index_tensor(positions, device),
-                               index_tensor(prompt_lengths, device)};
-        heartbeat::count_tokens(std::ssize(chunk));
-        model_.hidden_states({index_tensor(tokens, device), table.positions,
-                              std::make_shared<DecodeAttention>(model_.placement.backend(), pool_,
-                                                                index_tensor(slots, device), table)});
     }
 }
 
@@ -162,53 +132,85 @@ void ModelRunner::fill(const Batch& batch, std::span<const DecodeRow> rows) cons
     upload_into(batch.pages, host.pages);
 }
 
-void ModelRunner::run_step(const Batch& batch, bool suppresses_stop_tokens) const {
-    const Backend& backend = model_.placement.backend();
-    const std::vector<at::Tensor> step_plan = batch.plan.index_select(0, batch.step).squeeze(0).unbind();
-    const at::Tensor& positions = step_plan[0];
-    const auto attention = std::make_shared<DecodeAttention>(
-        backend, pool_, step_plan[1], BlockTable{batch.pages, positions, batch.prompt_lengths});
-    const at::Tensor hidden = model_.hidden_states({batch.tokens, positions, attention});
-    const SamplerOutput sampled =
-        backend.sample(model_.output_head->logits(hidden), step_plan[2],
-                       suppresses_stop_tokens ? step_plan[3] : at::Tensor(), sampling_);
+ModelRunner::Batch ModelRunner::filled_batch(std::span<const DecodeRow> rows) const {
+    const auto pages = [](const DecodeRow& row) { return std::ssize(row.pages); };
+    Batch batch =
+        make_batch(std::ssize(rows), pages(std::ranges::max(rows, {}, pages)), model_.placement.device);
+    fill(batch, rows);
+    return batch;
+}
+
+// A layer caches the keys of all rows before any row attends, so several rows can be one sequence's tokens.
+at::Tensor ModelRunner::forward(const Batch& batch, const at::Tensor& positions,
+                                const at::Tensor& slots) const {
+    return model_.hidden_states(
+        {batch.tokens, positions,
+         std::make_shared<DecodeAttention>(model_.placement.backend(), pool_, slots,
+                                           BlockTable{batch.pages, positions, batch.prompt_lengths})});
+}
+
+void ModelRunner::cache(std::span<const DecodeRow> appended) const {
+    const int64_t max_rows = max_appended_rows(model_);
+    for (int64_t first = 0; first < std::ssize(appended); first += max_rows) {
+        const Batch batch =
+            filled_batch(appended.subspan(first, std::min(max_rows, std::ssize(appended) - first)));
+        forward(batch, batch.plan[0][0], batch.plan[0][1]);
+    }
+}
+
+void ModelRunner::run_step(const Batch& batch, int64_t rows, bool suppresses_stop_tokens) const {
+    const at::Tensor step_plan = batch.plan.index_select(0, batch.step).squeeze(0);
+    const at::Tensor hidden = forward(batch, step_plan[0], step_plan[1]).narrow(0, 0, rows);
+    const SamplerOutput sampled = model_.placement.backend().sample(
+        model_.output_head->logits(hidden), step_plan[2].narrow(0, 0, rows),
+        suppresses_stop_tokens ? step_plan[3].narrow(0, 0, rows) : at::Tensor(), sampling_);
     // Float32 represents token ids exactly, so one download returns all results.
     const at::Tensor ids = sampled.tokens.to(at::kFloat).unsqueeze(0);
     const at::Tensor values = value_head_ != nullptr ? (*value_head_)(hidden).unsqueeze(0) : ids;
-    batch.outputs.index_copy_(0, batch.step, at::cat({ids, sampled.stats, values}).unsqueeze(0));
-    batch.tokens.copy_(sampled.tokens);
+    batch.outputs.narrow(2, 0, rows)
+        .index_copy_(0, batch.step, at::cat({ids, sampled.stats, values}).unsqueeze(0));
+    batch.tokens.narrow(0, 0, rows).copy_(sampled.tokens);
     batch.step.add_(1);
 }
 
-std::vector<std::vector<SampledToken>> ModelRunner::decode(std::span<const DecodeRow> rows) {
+std::vector<std::vector<SampledToken>> ModelRunner::decode(std::vector<DecodeRow> rows,
+                                                           std::span<const DecodeRow> appended) {
+    const int64_t sampling_rows = std::ssize(rows);
     const int64_t steps = std::ssize(rows.front().steps);
-    const at::Device device = model_.placement.device;
+    heartbeat::count_tokens(std::ssize(appended));
+    // Where they can, the appended tokens share the step's forward pass, which saves reading the weights
+    // twice.
+    if (graphs_ == nullptr && steps == 1 &&
+        sampling_rows + std::ssize(appended) <= max_appended_rows(model_)) {
+        rows.insert(rows.end(), appended.begin(), appended.end());
+    } else {
+        cache(appended);
+    }
     Batch batch;
     if (graphs_ != nullptr) {
         const int64_t padded = padded_batch_size(std::ssize(rows));
         if (!graph_batches_.contains(padded))
-            graph_batches_[padded] = make_batch(padded, limits_.row_pages, device);
+            graph_batches_[padded] = make_batch(padded, limits_.row_pages, model_.placement.device);
         batch = graph_batches_.at(padded);
         fill(batch, rows);
         // Build the head's cached matrix before the capture, or every replay would rebuild it.
         model_.output_head->matrix();
-        for (int64_t step = 0; step < steps; ++step) graphs_->run(padded, [&] { run_step(batch, true); });
-    } else {
-        const auto pages = [](const DecodeRow& row) { return std::ssize(row.pages); };
-        batch = make_batch(std::ssize(rows), pages(std::ranges::max(rows, {}, pages)), device);
-        fill(batch, rows);
         for (int64_t step = 0; step < steps; ++step)
-            run_step(batch, std::ranges::any_of(rows, [&](const DecodeRow& row) {
+            graphs_->run(padded, [&] { run_step(batch, padded, true); });
+    } else {
+        batch = filled_batch(rows);
+        for (int64_t step = 0; step < steps; ++step)
+            run_step(batch, sampling_rows, std::ranges::any_of(rows, [&](const DecodeRow& row) {
                          return row.steps[step].below_min_tokens;
                      }));
     }
 
     const at::Tensor host = batch.outputs.narrow(0, 0, steps).cpu();
     heartbeat::tick();
-    heartbeat::count_tokens(steps * std::ssize(rows));
+    heartbeat::count_tokens(steps * sampling_rows);
     const auto outputs = host.accessor<float, 3>();
-    std::vector<std::vector<SampledToken>> results(rows.size());
-    for (int64_t i = 0; i < std::ssize(rows); ++i) {
+    std::vector<std::vector<SampledToken>> results(sampling_rows);
+    for (int64_t i = 0; i < sampling_rows; ++i) {
         for (int64_t step = 0; step < steps; ++step) {
             results[i].push_back({static_cast<TokenId>(outputs[step][0][i]), outputs[step][1][i],
                                   outputs[step][2][i], outputs[step][3][i]});

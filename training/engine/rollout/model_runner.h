@@ -13,13 +13,6 @@ struct Prefill {
     std::vector<int64_t> slots;  // one for each token
 };
 
-// Tokens that follow those that a sequence has cached.
-struct Extension : Prefill {
-    int64_t first_position = 0;
-    int64_t prompt_length = 0;
-    std::vector<int> pages;
-};
-
 // One row's inputs for a burst of decode steps.
 struct DecodeRow {
     struct Step {
@@ -58,10 +51,10 @@ public:
     ~ModelRunner();
 
     void prefill(std::span<const Prefill> sequences);
-    // Caches the tokens, which attend to the cache as a decode row does.
-    void extend(std::span<const Extension> sequences);
     // All rows must have the same number of steps. Returns the sampled tokens by row, then by step.
-    std::vector<std::vector<SampledToken>> decode(std::span<const DecodeRow> rows);
+    // `appended` has a row of one step for each given token that must be cached first, in order.
+    std::vector<std::vector<SampledToken>> decode(std::vector<DecodeRow> rows,
+                                                  std::span<const DecodeRow> appended);
 
 private:
     // What a decode step reads and writes on the device.
@@ -76,7 +69,11 @@ private:
 
     Batch make_batch(int64_t rows, int64_t row_pages, at::Device device) const;
     void fill(const Batch& batch, std::span<const DecodeRow> rows) const;
-    void run_step(const Batch& batch, bool suppresses_stop_tokens) const;
+    Batch filled_batch(std::span<const DecodeRow> rows) const;
+    at::Tensor forward(const Batch& batch, const at::Tensor& positions, const at::Tensor& slots) const;
+    void cache(std::span<const DecodeRow> appended) const;
+    // Samples for the first `rows` rows.
+    void run_step(const Batch& batch, int64_t rows, bool suppresses_stop_tokens) const;
 
     const Model& model_;
     const ValueHead* value_head_;
