@@ -102,9 +102,9 @@ private Q_SLOTS:
         QFETCH(const int, delay);
         const Model reference = windowed_model(at::kCPU, libtorch_backend());
         const Episodes alone = run_episodes(reference, {.max_rows = 1}, 0);
-        const Episodes episodes =
-            run_episodes(windowed_model(tested_device(), tested_backend()),
-                         {.cache_tokens = cache_tokens, .max_rows = max_rows, .steps_per_sync = steps}, delay);
+        const Episodes episodes = run_episodes(
+            windowed_model(tested_device(), tested_backend()),
+            {.cache_tokens = cache_tokens, .max_rows = max_rows, .steps_per_sync = steps}, delay);
         const c10::NoGradGuard no_gradient;
         int64_t distinct_inputs = 19 + 32;  // the two prompts, whose last tokens are each sequence's own
         for (int i = 0; i < kEpisodes; ++i) {

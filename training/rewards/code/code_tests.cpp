@@ -20,14 +20,15 @@ InputError unreadable_tests(const RewardConfig& reward, const std::string& messa
 }
 
 const Json& tests_value(const RewardConfig& reward, const Json& columns) {
-    std::vector<std::string> names = {"test_list",    "tests",
-                                      "test",         "test_cases",
-                                      "input_output", "verification_info",
+    std::vector<std::string> names = {"test_list",      "tests",
+                                      "test",           "test_cases",
+                                      "input_output",   "verification_info",
                                       "official_tests", "reward_model.ground_truth"};
     if (const Json& chosen = reward.fields.at("tests_column"); !chosen.is_null())
         names = {chosen.get<std::string>()};
     for (const std::string& name : names) {
-        if (const Json* value = find_column(columns, name); value != nullptr && !value->empty()) return *value;
+        if (const Json* value = find_column(columns, name); value != nullptr && !value->empty())
+            return *value;
     }
     throw unreadable_tests(reward, fmt::format("The row has no tests in {}.", fmt::join(names, ", ")));
 }
@@ -86,13 +87,15 @@ void call_entry_point(const RewardConfig& reward, const RewardInput& input, Code
     for (std::string& script : tests.scripts) {
         if (!defines_check.found_in(script) || calls_check.found_in(script)) continue;
         if (entry_point.empty()) {
-            throw InputError(reward.key + ".tests_column", "The row's test defines check(), but never calls it.",
+            throw InputError(reward.key + ".tests_column",
+                             "The row's test defines check(), but never calls it.",
                              "Add the column entry_point, with the name of the function to check.");
         }
         script += fmt::format("\ncheck({})\n", entry_point);
     }
     tests.function = entry_point;
-    if (std::string prompt = plain_prompt(input); prompt.find("def " + entry_point + "(") != std::string::npos)
+    if (std::string prompt = plain_prompt(input);
+        prompt.find("def " + entry_point + "(") != std::string::npos)
         tests.stub = std::move(prompt);
 }
 
@@ -114,11 +117,13 @@ CodeTests read_code_tests(const RewardConfig& reward, const RewardInput& input) 
     const Json listed = value.is_array() ? value : Json::array({value});
     if (!std::all_of(listed.begin(), listed.end(), [&](const Json& test) { return add_test(test, tests); }) ||
         tests.scripts.empty() == tests.cases.empty()) {
-        throw unreadable_tests(reward, fmt::format("No tests can be read from {:.80}.",
-                                                   value.dump(-1, ' ', true, Json::error_handler_t::replace)));
+        throw unreadable_tests(reward,
+                               fmt::format("No tests can be read from {:.80}.",
+                                           value.dump(-1, ' ', true, Json::error_handler_t::replace)));
     }
     if (tests.scripts.empty()) return tests;
-    tests.setup = text_field(input.columns, "test_imports") + "\n" + text_field(input.columns, "test_setup_code");
+    tests.setup =
+        text_field(input.columns, "test_imports") + "\n" + text_field(input.columns, "test_setup_code");
     call_entry_point(reward, input, tests);
     return tests;
 }

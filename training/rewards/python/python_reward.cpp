@@ -157,8 +157,8 @@ private:
                 {"ids", input.response_ids},
                 {"answer", optional_answer(config_, input.columns)},
                 {"columns", input.columns},
- {"turns", input.turns},
- {"environment", input.environment}};
+                {"turns", input.turns},
+                {"environment", input.environment}};
     }
 
     void run(std::deque<Call>& calls, std::vector<Score>& scores) {
