@@ -258,8 +258,8 @@ private slots:
         QCOMPARE(shown_results(reply),
                  QStringList({"add: 5", "divide: {'error': 'division by zero'} [exception]",
                               "multiply: {'error': 'Tool multiply not found.'} [unknown_tool]",
-                              "slow_add: {'error': \"slow_add() missing 1 required positional argument: "
-                              "'b'\"} [exception]",
+                              ("slow_add: {'error': \"slow_add() missing 1 required positional argument: "
+                               "'b'\"} [exception]"),
                               "slow_add: 2"}));
         QCOMPARE(reply.failure, "");
         VERIFY_CONTAINS(tools.call(0, {tool_call("add", "text")}).value.dump(), "must be a mapping");

@@ -42,6 +42,7 @@ class LocalEngineTest : public QObject {
         config.min_new_tokens = 4;
         config.stop_strings = {"a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n", "o"};
         std::vector<SequenceBounds> bounds;
+        bounds.reserve(kEpisodes);
         for (int i = 0; i < kEpisodes; ++i) bounds.push_back({20 + i / 3 * 13, 130, i % 3 > 0, true});
         const auto engine = make_local_engine(Tokenizer(tiny_model_folder()), options);
         engine->set_weights(model, nullptr);
@@ -49,7 +50,9 @@ class LocalEngineTest : public QObject {
         Episodes result;
         std::vector<int> turns(kEpisodes);
         std::multimap<int, int64_t> due;
-        const auto limit = [&](int64_t i) { return static_cast<int>(3 + (5 * i + 7 * turns[i]) % 12); };
+        const auto limit = [&](int64_t i) {
+            return static_cast<int>(3 + (5 * i + int64_t{7} * turns[i]) % 12);
+        };
         const auto seed = [&](int64_t i) { return static_cast<uint64_t>(10 * i + turns[i]); };
         for (int i = 0; i < kEpisodes; ++i) due.emplace(i * delay, i);
         for (int burst = 0; session->is_busy() || !due.empty(); ++burst) {
