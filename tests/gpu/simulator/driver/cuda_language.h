@@ -39,15 +39,6 @@ __forceinline__ float __uint_as_float(unsigned bits) {
     return __builtin_bit_cast(float, bits);
 }
 
-__forceinline__ unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
-    const uint64_t bytes = uint64_t{high} << 32 | low;
-    unsigned result = 0;
-    for (int i = 0; i < 4; ++i) result |= (bytes >> 8 * (selectors >> 4 * i & 7) & 0xFF) << 8 * i;
-    return result;
-}
-
-#define simulate_warp_matmul(sums, left, right) ::reins::simulator::warp_matmul(sums, left, right, __LINE__)
-
 __forceinline__ float rsqrtf(float value) {
     return 1 / sqrtf(value);
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdarg>
 #include <cstdio>
 
@@ -21,7 +20,7 @@ struct Context {
     void* next_instruction = nullptr;
 };
 
-enum class FiberState { Ready, AtBarrier, AtShuffle, AtMatmul, Finished };
+enum class FiberState { Ready, AtBarrier, AtShuffle, Finished };
 
 struct Fiber {
     Context context;
@@ -30,8 +29,6 @@ struct Fiber {
     unsigned partner = 0;  // the lane that a shuffle reads
     uint64_t sent = 0;
     uint64_t received = 0;
-    uint64_t right = 0;  // a matmul's second operand; `sent` is its first
-    float* sums = nullptr;
     ThreadIndices indices;
 };
 
@@ -94,23 +91,6 @@ struct GridRunner {
         return first;
     }
 
-    void multiply(Fiber* warp, unsigned lanes) const {
-        const auto element = [](uint64_t four, unsigned index) {
-            return std::bit_cast<float>(static_cast<uint32_t>(four >> 16 * index) << 16);
-        };
-        for (unsigned lane = 0; lane < kWarpThreads; ++lane) {
-            if (lane >= lanes || warp[lane].state == FiberState::Finished)
-                fail(*warp, "divergence: a tensor core product needs the entire warp");
-            for (unsigned pair = 0; pair < 2; ++pair) {
-                const Fiber* left = &warp[lane - lane % 4];
-                const Fiber* right = &warp[lane % 4 * 8 + pair * 4];
-                for (unsigned k = 0; k < 16; ++k)
-                    warp[lane].sums[pair] +=
-                        element(left[k / 4].sent, k % 4) * element(right[k / 4].right, k % 4);
-            }
-        }
-    }
-
     // Runs until all of the warp's threads have returned or reached a barrier.
     void run_warp(Fiber* warp, unsigned lanes, bool backwards) const {
         while (true) {
@@ -122,10 +102,6 @@ struct GridRunner {
             }
             const Fiber* waiting = check_converged(warp, warp + lanes);
             if (waiting == nullptr || waiting->state == FiberState::AtBarrier) return;
-            if (waiting->state == FiberState::AtMatmul) {
-                multiply(warp, lanes);
-                continue;
-            }
             for (Fiber* fiber = warp; fiber != warp + lanes; ++fiber) {
                 if (fiber->state == FiberState::Finished) continue;
                 if (fiber->partner >= lanes || warp[fiber->partner].state == FiberState::Finished)
@@ -193,13 +169,6 @@ uint64_t shuffle_xor(unsigned mask, uint64_t bits, int distance, int line) {
     running->partner = ((running - fibers.data()) % kWarpThreads) ^ distance;
     pause_at(FiberState::AtShuffle, line);
     return running->received;
-}
-
-void warp_matmul(float* sums, uint64_t left, uint64_t right, int line) {
-    running->sent = left;
-    running->right = right;
-    running->sums = sums;
-    pause_at(FiberState::AtMatmul, line);
 }
 
 void fail_thread(const char* format, ...) {

@@ -26,8 +26,6 @@ void run_grid(const char* name, void (*entry)(const void* arguments), const void
 __attribute__((const)) const ThreadIndices& thread_indices();
 void barrier(int line);
 uint64_t shuffle_xor(unsigned mask, uint64_t bits, int distance, int line);
-// The product of kernels/tensor_cores.cuh. `left` and `right` are four bfloat16 values each.
-void warp_matmul(float* sums, uint64_t left, uint64_t right, int line);
 // Aborts the grid with a Misuse.
 [[noreturn]] __attribute__((format(printf, 1, 2))) void fail_thread(const char* format, ...);
 

@@ -134,7 +134,7 @@ private:
 // A CUDA graph fixes the number of splits before the lengths are known, so this aims for enough thread blocks
 // to fill a large GPU.
 int64_t attention_splits(int64_t blocks, int64_t max_tokens) {
-    constexpr int64_t target_blocks = 512;
+    constexpr int64_t target_blocks = 1024;
     constexpr int64_t min_tokens_per_split = 128;
     return std::clamp<int64_t>(std::min(target_blocks / blocks, max_tokens / min_tokens_per_split), 1, 32);
 }
@@ -186,10 +186,7 @@ at::Tensor CudaBackend::paged_attention(const at::Tensor& query, const KvLayer& 
     if (!suits_flash_attention(head_dim))
         return LibTorchBackend::paged_attention(query, cache, table, window);
     const int64_t num_kv_heads = cache.keys.size(1);
-    const bool is_float32 = cache.keys.scalar_type() == at::kFloat;
-    const int64_t head_tiles =
-        num_kv_heads *
-        gpu::tiles(num_heads / num_kv_heads, is_float32 ? gpu::kAttendHeads : gpu::kTensorCoreHeads);
+    const int64_t head_tiles = num_kv_heads * gpu::tiles(num_heads / num_kv_heads, gpu::kAttendHeads);
     const int64_t splits = gpu::attention_splits(rows * head_tiles, table.pages.size(1) * kPageTokens);
     at::Tensor out = query.new_empty(query.sizes());
     const at::Tensor partials =
@@ -211,10 +208,8 @@ at::Tensor CudaBackend::paged_attention(const at::Tensor& query, const KvLayer& 
         .window = static_cast<int>(window),
         .splits = static_cast<int>(splits),
         .scale = static_cast<float>(std::numbers::log2e / std::sqrt(head_dim))};
-    const auto launch = is_float32        ? gpu::launch_paged_attention_float32
-                        : head_dim <= 64  ? gpu::launch_paged_attention_64
-                        : head_dim <= 128 ? gpu::launch_paged_attention_128
-                                          : gpu::launch_paged_attention_256;
+    const auto launch = cache.keys.scalar_type() == at::kBFloat16 ? gpu::launch_paged_attention_bfloat16
+                                                                  : gpu::launch_paged_attention_float32;
     launch({head_tiles, rows, splits}, gpu::kAttendThreads, arguments);
     if (splits > 1) gpu::launch_merge_splits({num_heads, rows}, gpu::threads_for(head_dim), arguments);
     return out;

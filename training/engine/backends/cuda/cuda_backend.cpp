@@ -15,16 +15,15 @@ const Backend& cuda_backend() {
     return backend;
 }
 
-// With few rows and a low rank, launch overhead dominates, so all LoRA terms share one kernel launch. cuBLAS
-// is faster for larger terms.
+// With few rows and a low rank, launch overhead dominates, so all LoRA terms share one kernel launch. Larger
+// terms need cuBLAS's tensor cores.
 at::Tensor CudaBackend::linear(const at::Tensor& input, const at::Tensor& matrix, const at::Tensor& bias,
                                std::span<const LoraTerm> terms) const {
     const int64_t rows = input.size(0);
     const auto is_large = [&](const LoraTerm& term) {
         return rows > max_decode_rows(false) || rows * term.up.size(1) > 32 * max_decode_rows(false);
     };
-    if (input.scalar_type() != at::kBFloat16 || terms.empty() || terms.size() > gpu::kMaxLoraTerms ||
-        std::ranges::any_of(terms, is_large))
+    if (terms.empty() || terms.size() > gpu::kMaxLoraTerms || std::ranges::any_of(terms, is_large))
         return LibTorchBackend::linear(input, matrix, bias, terms);
     at::Tensor out = LibTorchBackend::linear(input, matrix, bias, {});
     gpu::LoraArguments arguments{.rows = static_cast<int>(rows)};
@@ -40,10 +39,10 @@ at::Tensor CudaBackend::linear(const at::Tensor& input, const at::Tensor& matrix
                               static_cast<float>(term.scale)};
         max_columns = std::max(max_columns, columns);
     }
-    constexpr int block_columns = gpu::kLoraThreads / gpu::kWarp * gpu::kLoraColumns;
+    const int threads = gpu::threads_for(max_columns, 128);
     gpu::launch_add_lora(
-        {gpu::tiles(max_columns, block_columns), gpu::tiles(rows, gpu::kLoraRows), std::ssize(terms)},
-        gpu::kLoraThreads, arguments);
+        {gpu::tiles(max_columns, threads), gpu::tiles(rows, gpu::kLoraRows), std::ssize(terms)}, threads,
+        arguments);
     return out;
 }
 

@@ -12,9 +12,7 @@
     KERNEL(rms_norm_weight_gradient, NormWeightArguments) \
     KERNEL(rotate_heads, RotateArguments)                 \
     KERNEL(rotate_and_cache, CacheArguments)              \
-    KERNEL(paged_attention_64, AttendArguments)           \
-    KERNEL(paged_attention_128, AttendArguments)          \
-    KERNEL(paged_attention_256, AttendArguments)          \
+    KERNEL(paged_attention_bfloat16, AttendArguments)     \
     KERNEL(paged_attention_float32, AttendArguments)      \
     KERNEL(merge_splits, AttendArguments)                 \
     KERNEL(sum_copies, SumCopiesArguments)                \
@@ -103,9 +101,7 @@ struct CacheArguments {
 // The grid of paged_attention_* is (num_kv_heads * head tiles, rows, splits), and that of merge_splits is
 // (num_heads, rows).
 constexpr int kAttendThreads = 128;
-// The query heads that share one load of the keys and values, in float32 and in bfloat16.
-constexpr int kAttendHeads = 4;
-constexpr int kTensorCoreHeads = 8;
+constexpr int kAttendHeads = 4;  // query heads that share one load of the keys and values
 constexpr int kPage = 16;
 struct AttendArguments {
     Matrix query, out;
@@ -116,7 +112,7 @@ struct AttendArguments {
     float* partials;              // [rows, num_heads, splits, head_dim + 2], if there are several splits
     Index table_stride;
     int num_heads, num_kv_heads, head_dim;
-    int lanes;  // float32's threads per token: head_dim / kVector, rounded up to a power of two
+    int lanes;  // threads per token: head_dim / kVector, rounded up to a power of two
     int window, splits;
     float scale;  // includes log2(e), since exp2 is a single GPU instruction
 };
@@ -130,9 +126,7 @@ struct SumCopiesArguments {
 };
 
 // Grid: (column tiles, tiles of kLoraRows rows, terms). out += scale * projected * up^T.
-constexpr int kLoraThreads = 128;
-constexpr int kLoraRows = 32;
-constexpr int kLoraColumns = 32;  // per warp
+constexpr int kLoraRows = 8;
 constexpr int kMaxLoraTerms = 3;
 struct LoraTerm {
     Matrix out, projected, up;

@@ -1,13 +1,14 @@
-// Paged decode attention (one new token per row) in float32, and the gradient of a shared prompt's copies.
+// Paged decode attention (one new token per row), and the gradient of a shared prompt's copies.
 //
 // A group of `lanes` adjacent threads reads one token's key and value, 16 bytes per thread, and keeps an
 // online softmax for kAttendHeads query heads. A block's groups stride over the tokens, and are merged at the
 // end. With few rows, a row's tokens are also split over several blocks.
-#include "attention.cuh"
+#include "device.cuh"
 
 namespace reins::gpu {
 
-constexpr int kTokensAtOnce = 4;  // so that several loads are in flight
+constexpr int kTokensAtOnce = 4;    // so that several loads are in flight
+constexpr float kNoScore = -1e30F;  // finite, so that kNoScore - kNoScore is 0 and not NaN
 
 struct EightFloats {
     FourFloats low, high;
@@ -23,8 +24,9 @@ __device__ __forceinline__ Vector upcast(const EightFloats& packed) {
     return values;
 }
 
+// A response starts on a new page, after its prompt's pages.
 __device__ __forceinline__ Index slot_of(const int* pages, int prompt_length, int position) {
-    const unsigned offset = table_offset(prompt_length, position);
+    const unsigned offset = position < prompt_length ? position : position + (-prompt_length & (kPage - 1));
     return static_cast<Index>(pages[offset / kPage]) * kPage + offset % kPage;
 }
 
@@ -33,9 +35,10 @@ struct OnlineSoftmax {
     Vector weighted;  // the sum of the values, weighted by exp2(score - max_score)
 };
 
-// Merges the block's lane groups, and stores the result.
+// Merges the block's lane groups, and stores the result. With several splits, stores this split's partial
+// result.
 __device__ __forceinline__ void finish_heads(const AttendArguments& a, const OnlineSoftmax* states,
-                                             const HeadTile& heads) {
+                                             int first_head, int head_count) {
     __shared__ float max_scores[kAttendHeads][kAttendThreads];
     __shared__ float sums[kAttendHeads][kAttendThreads];
     __shared__ float weighted[kAttendHeads][kAttendThreads * kVector];
@@ -47,22 +50,42 @@ __device__ __forceinline__ void finish_heads(const AttendArguments& a, const Onl
         for (int i = 0; i < kVector; ++i) weighted[h][threadIdx.x * kVector + i] = states[h].weighted.at[i];
     }
     __syncthreads();
-    for (int item = threadIdx.x; item < heads.count * a.head_dim; item += kAttendThreads) {
+    for (int item = threadIdx.x; item < head_count * a.head_dim; item += kAttendThreads) {
         const int h = item / a.head_dim;
         const int dim = item % a.head_dim;
-        SoftmaxPart merged{kNoScore, 0, 0};
+        float max_score = kNoScore;
         for (int leader = 0; leader < kAttendThreads; leader += a.lanes)
-            merged.max_score = fmaxf(merged.max_score, max_scores[h][leader]);
-        for (int leader = 0; leader < kAttendThreads; leader += a.lanes)
-            merged.add({max_scores[h][leader], sums[h][leader], weighted[h][leader * kVector + dim]});
-        store_attended(a, heads.first + h, dim, merged);
+            max_score = fmaxf(max_score, max_scores[h][leader]);
+        float sum = 0;
+        float value = 0;
+        for (int leader = 0; leader < kAttendThreads; leader += a.lanes) {
+            const float rescale = exp2f(max_scores[h][leader] - max_score);
+            sum += rescale * sums[h][leader];
+            value += rescale * weighted[h][leader * kVector + dim];
+        }
+        if (a.splits == 1) {
+            store_one(a.out, blockIdx.y, (first_head + h) * a.head_dim + dim, value / sum);
+            continue;
+        }
+        const Index head = static_cast<Index>(blockIdx.y) * a.num_heads + first_head + h;
+        float* partial = a.partials + (head * a.splits + blockIdx.z) * (a.head_dim + 2);
+        partial[dim] = value;
+        if (dim == 0) {
+            partial[a.head_dim] = max_score;
+            partial[a.head_dim + 1] = sum;
+        }
     }
 }
 
-extern "C" __global__ void __launch_bounds__(kAttendThreads)
-    paged_attention_float32(const AttendArguments a) {
+template <typename Packed>
+__device__ __forceinline__ void paged_attention(const AttendArguments& a) {
     const int row = blockIdx.y;
-    const HeadTile heads(a, kAttendHeads);
+    const int group_size = a.num_heads / a.num_kv_heads;
+    const int tiles = (group_size + kAttendHeads - 1) / kAttendHeads;
+    const int kv_head = blockIdx.x / tiles;
+    const int first_in_group = blockIdx.x % tiles * kAttendHeads;
+    const int first_head = kv_head * group_size + first_in_group;
+    const int head_count = min_of(+kAttendHeads, group_size - first_in_group);
 
     // A lane beyond head_dim has a zero query, and rereads the head's first values.
     const int vectors = a.head_dim / kVector;
@@ -72,8 +95,8 @@ extern "C" __global__ void __launch_bounds__(kAttendThreads)
     OnlineSoftmax states[kAttendHeads];
 #pragma unroll
     for (int h = 0; h < kAttendHeads; ++h) {
-        const bool is_active = h < heads.count && lane < vectors;
-        queries[h] = is_active ? load(a.query, row, (heads.first + h) * a.head_dim + lane * kVector, kVector)
+        const bool is_active = h < head_count && lane < vectors;
+        queries[h] = is_active ? load(a.query, row, (first_head + h) * a.head_dim + lane * kVector, kVector)
                                : Vector{};
         states[h] = {kNoScore, 0, {}};
     }
@@ -90,14 +113,14 @@ extern "C" __global__ void __launch_bounds__(kAttendThreads)
 
     // Every thread runs the same number of iterations, as the warp shuffles require.
     for (int round = begin; round < end; round += groups * kTokensAtOnce) {
-        EightFloats keys[kTokensAtOnce];
-        EightFloats values[kTokensAtOnce];
+        Packed keys[kTokensAtOnce];
+        Packed values[kTokensAtOnce];
 #pragma unroll
         for (int t = 0; t < kTokensAtOnce; ++t) {
             const Index slot = slot_of(pages, prompt_length, min_of(round + group_offset + t, end - 1));
-            const Index index = (slot * a.num_kv_heads + heads.kv_head) * vectors + vector;
-            keys[t] = static_cast<const EightFloats*>(a.keys)[index];
-            values[t] = static_cast<const EightFloats*>(a.values)[index];
+            const Index index = (slot * a.num_kv_heads + kv_head) * vectors + vector;
+            keys[t] = static_cast<const Packed*>(a.keys)[index];
+            values[t] = static_cast<const Packed*>(a.values)[index];
         }
         float scores[kAttendHeads][kTokensAtOnce];
 #pragma unroll
@@ -142,7 +165,17 @@ extern "C" __global__ void __launch_bounds__(kAttendThreads)
             }
         }
     }
-    finish_heads(a, states, heads);
+    finish_heads(a, states, first_head, head_count);
+}
+
+extern "C" __global__ void __launch_bounds__(kAttendThreads)
+    paged_attention_bfloat16(const AttendArguments a) {
+    paged_attention<EightBfloats>(a);
+}
+
+extern "C" __global__ void __launch_bounds__(kAttendThreads)
+    paged_attention_float32(const AttendArguments a) {
+    paged_attention<EightFloats>(a);
 }
 
 extern "C" __global__ void __launch_bounds__(kMaxThreads) merge_splits(const AttendArguments a) {
@@ -150,14 +183,18 @@ extern "C" __global__ void __launch_bounds__(kMaxThreads) merge_splits(const Att
     const float* partials =
         a.partials + (static_cast<Index>(blockIdx.y) * a.num_heads + blockIdx.x) * a.splits * size;
     for (int dim = threadIdx.x; dim < a.head_dim; dim += blockDim.x) {
-        SoftmaxPart merged{kNoScore, 0, 0};
+        float max_score = kNoScore;
         for (int split = 0; split < a.splits; ++split)
-            merged.max_score = fmaxf(merged.max_score, partials[split * size + a.head_dim]);
+            max_score = fmaxf(max_score, partials[split * size + a.head_dim]);
+        float sum = 0;
+        float value = 0;
         for (int split = 0; split < a.splits; ++split) {
             const float* partial = partials + split * size;
-            merged.add({partial[a.head_dim], partial[a.head_dim + 1], partial[dim]});
+            const float rescale = exp2f(partial[a.head_dim] - max_score);
+            sum += rescale * partial[a.head_dim + 1];
+            value += rescale * partial[dim];
         }
-        store_one(a.out, blockIdx.y, blockIdx.x * a.head_dim + dim, merged.value / merged.sum);
+        store_one(a.out, blockIdx.y, blockIdx.x * a.head_dim + dim, value / sum);
     }
 }
 

@@ -25,19 +25,10 @@ __device__ __forceinline__ T min_of(T a, T b) {
     return b < a ? b : a;
 }
 
-// Two bfloat16 values, the first in the low half. Rounds to nearest, ties to even.
-__device__ __forceinline__ unsigned to_bfloat16(float first, float second = 0) {
-#ifdef __CUDA_ARCH__
-    unsigned pair;
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
-    return pair;
-#else
-    const auto rounded = [](float value) {
-        const unsigned bits = __float_as_uint(value);
-        return value != value ? 0x7FFFU : (bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16;
-    };
-    return rounded(first) | rounded(second) << 16;
-#endif
+// Rounds to nearest, ties to even.
+__device__ __forceinline__ unsigned to_bfloat16(float value) {
+    const unsigned bits = __float_as_uint(value);
+    return value != value ? 0x7FC0U : (bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16;
 }
 
 __device__ __forceinline__ Vector upcast(const EightBfloats& packed) {
@@ -48,13 +39,6 @@ __device__ __forceinline__ Vector upcast(const EightBfloats& packed) {
         values.at[2 * i + 1] = __uint_as_float(packed.pairs[i] & 0xFFFF0000U);
     }
     return values;
-}
-
-__device__ __forceinline__ EightBfloats downcast(const Vector& values) {
-    EightBfloats packed;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) packed.pairs[i] = to_bfloat16(values.at[2 * i], values.at[2 * i + 1]);
-    return packed;
 }
 
 __device__ __forceinline__ bool can_vectorize(const void* address, int count) {
@@ -98,7 +82,11 @@ __device__ __forceinline__ void store(const Matrix& matrix, Index row, Index col
     if (matrix.is_bfloat16) {
         unsigned short* to = static_cast<unsigned short*>(matrix.data) + offset;
         if (can_vectorize(to, count)) {
-            *reinterpret_cast<EightBfloats*>(to) = downcast(values);
+            EightBfloats packed;
+#pragma unroll
+            for (int i = 0; i < 4; ++i)
+                packed.pairs[i] = to_bfloat16(values.at[2 * i]) | to_bfloat16(values.at[2 * i + 1]) << 16;
+            *reinterpret_cast<EightBfloats*>(to) = packed;
             return;
         }
 #pragma unroll

@@ -1,61 +1,30 @@
 // What a linear layer needs besides cuBLAS: the LoRA term for few rows, and NF4 dequantization.
-#include "tensor_cores.cuh"
+#include "device.cuh"
 
 namespace reins::gpu {
 
-// Eight values from `column` on. The tile's rows and columns beyond the matrix are zero.
-__device__ __forceinline__ EightBfloats load_operand(const Matrix& matrix, int row, int rows, int column,
-                                                     int columns) {
-    if (row >= rows || column >= columns) return {};
-    const unsigned short* from =
-        static_cast<const unsigned short*>(matrix.data) + row * matrix.stride + column;
-    if (can_vectorize(from, columns - column)) return *reinterpret_cast<const EightBfloats*>(from);
-    return downcast(load(matrix, row, column, columns - column));
-}
-
-// In bfloat16. A warp updates kLoraRows rows of kLoraColumns columns. The rows of `up` are dealt to the quads
-// so that each thread's sums are 8 adjacent columns.
-extern "C" __global__ void __launch_bounds__(kLoraThreads) add_lora(const LoraArguments a) {
-    constexpr int kTiles = kLoraRows / kQuads;
+// A thread computes one column for kLoraRows rows, so it loads that column's row of `up` only once.
+extern "C" __global__ void __launch_bounds__(kMaxThreads) add_lora(const LoraArguments a) {
     const LoraTerm term = blockIdx.z == 0 ? a.terms[0] : blockIdx.z == 1 ? a.terms[1] : a.terms[2];
-    const int first_column = (blockIdx.x * kLoraThreads + threadIdx.x) / kWarp * kLoraColumns;
-    if (first_column >= term.columns) return;
-    const int quad = threadIdx.x % kWarp / kQuadLanes;
-    const int lane = threadIdx.x % kQuadLanes;
-    const int first_row = blockIdx.y * kLoraRows + quad;
-    const int column = first_column + lane * kVector;
-
-    EightBfloats base[kTiles];
+    const int column = blockIdx.x * blockDim.x + threadIdx.x;
+    if (column >= term.columns) return;
+    const int first = blockIdx.y * kLoraRows;
+    float sums[kLoraRows] = {};
+    for (int k = 0; k < term.rank; k += kVector) {
+        const Vector up = load(term.up, column, k, term.rank - k);
 #pragma unroll
-    for (int tile = 0; tile < kTiles; ++tile)
-        base[tile] = load_operand(term.out, first_row + tile * kQuads, a.rows, column, term.columns);
-    float sums[kTiles][kVector / 2][2] = {};
-    for (int k = lane * kVector; k - lane * kVector < term.rank; k += kQuadLanes * kVector) {
-        EightBfloats up[kVector / 2];
-        EightBfloats projected[kTiles];
+        for (int r = 0; r < kLoraRows; ++r) {
+            const Vector projected = load(term.projected, min_of(first + r, a.rows - 1), k, term.rank - k);
 #pragma unroll
-        for (int pair = 0; pair < kVector / 2; ++pair) {
-            up[pair] = load_operand(term.up, first_column + quad / 2 * kVector + 2 * pair + quad % 2,
-                                    term.columns, k, term.rank);
-        }
-#pragma unroll
-        for (int tile = 0; tile < kTiles; ++tile)
-            projected[tile] = load_operand(term.projected, first_row + tile * kQuads, a.rows, k, term.rank);
-#pragma unroll
-        for (int i = 0; i < kTiles * kVector; ++i) {
-            const int tile = i / kVector;
-            const int pair = i % kVector / 2;
-            warp_matmul(sums[tile][pair], half_of(projected[tile], i % 2), half_of(up[pair], i % 2));
+            for (int i = 0; i < kVector; ++i) sums[r] += up.at[i] * projected.at[i];
         }
     }
 #pragma unroll
-    for (int tile = 0; tile < kTiles; ++tile) {
-        const int row = first_row + tile * kQuads;
-        if (row >= a.rows || column >= term.columns) continue;
-        Vector values = upcast(base[tile]);
+    for (int r = 0; r < kLoraRows; ++r)
+        sums[r] = load(term.out, min_of(first + r, a.rows - 1), column, 1).at[0] + term.scale * sums[r];
 #pragma unroll
-        for (int i = 0; i < kVector; ++i) values.at[i] += term.scale * sums[tile][i / 2][i % 2];
-        store(term.out, row, column, term.columns - column, values);
+    for (int r = 0; r < kLoraRows; ++r) {
+        if (first + r < a.rows) store_one(term.out, first + r, column, sums[r]);
     }
 }
 
