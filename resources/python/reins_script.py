@@ -32,6 +32,7 @@ def without_training(tree: ast.Module) -> ast.Module:
     """Drops the statements that train with TRL, for a script that has no `if __name__ == "__main__"`.
 
     Those are the ones that build a configuration or use it, and all from the trainer on but definitions.
+    A file that does not train on import stays whole.
     """
     from_trl: dict[str, str] = {}
     for node in ast.walk(tree):
@@ -62,7 +63,7 @@ def without_training(tree: ast.Module) -> ast.Module:
                 dropped_names |= names_in(nodes, ast.Store)
                 continue
         kept.append(statement)
-    return ast.Module(kept, [])
+    return ast.Module(kept, []) if has_trained else tree
 
 
 def root_name(node: ast.AST) -> str:
@@ -126,6 +127,7 @@ class TrainingScope:
         self.arguments: dict[str, ast.expr] = {}
         self.unknown: set[str] = set()  # names that only running the whole script gives a value
         kept = dict.fromkeys(without_training(tree).body)
+        self.trains_on_import = len(kept) < len(tree.body)
         scopes: list[tuple[Any, list[ast.stmt]]] = [(None, [s for s in tree.body if s not in kept])]
         for node in kept:
             if isinstance(node, ast.FunctionDef):

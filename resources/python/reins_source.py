@@ -143,7 +143,7 @@ class RewardFile(SourceFile):
 
     def load(self, name: str) -> Callable[..., Any]:
         module = self.execute()
-        if find_dotted(module, name) is None:
+        if self.training.trains_on_import or find_dotted(module, name) is None:
             self.training.set_up(module, [name.partition(".")[0]])
         found = find_dotted(module, name)
         if inspect.isclass(found) or not callable(found):

@@ -101,3 +101,22 @@ def test_what_a_function_prints_is_bounded(python_job, tmp_path):
     source = "def f(completions):\n    print('x' * 2**25)\n    return [len(c) for c in completions]\n"
     run = Run(tmp_path / "run").train(python_job(source, workers=1) | BRIEF)
     assert 2**20 < (run.folder / "logs" / "rank-0.log").stat().st_size < 2**24
+
+
+@pytest.mark.parametrize("guard", ['if __name__ == "__main__": ', ""])
+def test_a_scripts_reward_can_read_its_trl_configuration(guard, tmp_path):
+    (tmp_path / "trl.py").write_text(
+        "from types import SimpleNamespace as GRPOConfig\ndef GRPOTrainer(**_): raise SystemExit('trained')\n"
+    )
+    (tmp_path / "train.py").write_text(f"""
+from trl import GRPOConfig, GRPOTrainer
+args = GRPOConfig(max_completion_length=10)
+LIMIT = args.max_completion_length
+def reward(completions, **kwargs):
+    return [len(text) / LIMIT for text in completions]
+{guard}GRPOTrainer(args=args, reward_funcs=reward).train()
+""")
+    rewards = [{"type": "python", "file": tmp_path / "train.py", "function": "reward"}]
+    lines = [{"prompt": "p", "response": "abc"}]
+    (scored,) = answers("score", "offline", *set_flags({"rewards": rewards}), lines=lines)
+    assert scored["reward"] == 0.3
