@@ -6,6 +6,7 @@
 #include "app/run/record_parsing.h"
 #include "app/samples/sample_table.h"
 #include "app/widgets/formatting.h"
+#include "schema/records/records.h"
 
 namespace reins::app {
 namespace {
@@ -45,7 +46,7 @@ void add_row_of_turns(const std::vector<Sample>& samples, GroupTable& table) {
     if (std::ranges::none_of(samples, &Sample::turn_count)) return;
     table.rows.push_back({"Episode", cells_of(samples, [](const Sample& sample) {
                               const bool was_ended = sample.finish == "max_turns" ||
-                                                     sample.finish == "timeout" || sample.finish == "crash";
+                                                     is_failed_finish(sample.finish.toStdString());
                               return counted(sample.turn_count, "turn") + ", " +
                                      (was_ended ? format_finish_reason(sample)
                                                 : counted(sample.call_count, "call"));

@@ -92,7 +92,7 @@ Sample from_record(SampleRecord record) {
                   .group = record.group,
                   .row = record.row,
                   .conversation = to_conversation(record.turns, record.finish,
-                                                  string_at(record.columns, "environment/failure"))};
+                                                  string_at(record.columns, kEpisodeFailureColumn))};
     if (record.finish == "given") extract_offline_fields(sample, record.columns);
     for (const auto& [name, value] : record.rewards) sample.rewards.emplace_back(qt(name), value);
     if (record.length) sample.length = static_cast<int>(*record.length);

@@ -6,6 +6,7 @@
 #include "app/run/record_parsing.h"
 #include "app/widgets/cell_text.h"
 #include "app/widgets/formatting.h"
+#include "schema/records/records.h"
 
 namespace reins::app {
 namespace {
@@ -101,7 +102,7 @@ QString format_finish_reason(const QString& finish) {
     if (finish == "length") return "truncated";
     if (finish == "end") return "EOS token";
     if (finish == "max_turns") return "turn limit";
-    if (finish == "timeout" || finish == "crash") return format_failure(finish);
+    if (is_failed_finish(finish.toStdString())) return format_failure(finish);
     return finish == "stop" ? "stop string" : finish;
 }
 
