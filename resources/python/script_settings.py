@@ -12,302 +12,31 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from reins_script import TrainingScope  # noqa: E402
-from script_objects import HARMLESS_ATTRIBUTES, MUTATORS, WRAPPERS, Data, Loaded, load_dataset  # noqa: E402
-from script_values import Function, Imported, Reader, Record, TooLarge, Unknown, is_literal, is_main_guard  # noqa: E402
-
-TRAINER_CLASS = re.compile(r"(TRL|PPO|PPOv2|GRPO|RLOO|DPO|SFT|Reward|KTO|CPO|ORPO|OnlineDPO)Config")
-MAX_ITEMS = 100
-PIPELINES = ("sentiment-analysis", "text-classification")
-LOADING_OPTIONS = (
-    "peft_config",
-    "quantization_config",
-    "reward_adapter",
-    "load_in_4bit",
-    "load_in_8bit",
-    "torch_dtype",
-    "dtype",
-    "revision",
-)
-# The trainers that Reins supports, each with its positional parameters.
-TRAINERS = {
-    "SFTTrainer": "model args data_collator train_dataset eval_dataset processing_class",
-    "RewardTrainer": "model args data_collator train_dataset eval_dataset processing_class",
-    "DPOTrainer": "model ref_model args data_collator train_dataset eval_dataset processing_class",
-    "GRPOTrainer": "model reward_funcs args train_dataset eval_dataset processing_class",
-    "RLOOTrainer": "model reward_funcs args train_dataset eval_dataset processing_class",
-    "PPOTrainer": "config model ref_model tokenizer dataset optimizer data_collator num_shared_layers",
-}
+from script_objects import Data, Loaded  # noqa: E402
+from script_references import References  # noqa: E402
+from script_tracer import LOADING_OPTIONS, TRAINERS, Script, UnsupportedTrainer  # noqa: E402
+from script_values import Function, Imported, Record, TooLarge, Unknown, is_literal  # noqa: E402
 
 
-class UnsupportedTrainer(Exception):
-    """The script uses a trainer that Reins does not support."""
+class Settings:
+    """Turns what a traced script gave its trainer into settings, and notes what it cannot carry over."""
 
-
-def trlx_defaults(method: str) -> Record:
-    """The result of trlX's default_…_config, where it differs from the importer's own defaults."""
-    is_ppo = method == "ppo"
-    rate = 3e-5 if is_ppo else 1e-4
-    optimizer = {"lr": rate, "betas": [0.9, 0.95], "eps": 1e-8, "weight_decay": 1e-6}
-    sampling = {"max_new_tokens": 40, "top_k": 0, "top_p": 1.0, "do_sample": True}
-    sections: dict[str, dict[str, Any]] = {
-        "train": {} if is_ppo else {"total_steps": 1000, "batch_size": 8},
-        "model": {"model_path": "lvwerra/gpt2-imdb", "num_layers_unfrozen": 2}
-        if is_ppo
-        else {"model_path": "gpt2"},
-        "tokenizer": {},
-        "optimizer": {"name": "adamw", "kwargs": optimizer},
-        "scheduler": {"name": "cosine_annealing", "kwargs": {"T_max": 1e12, "eta_min": rate}},
-        "method": {
-            "name": f"{method}config",
-            "gen_kwargs": sampling,
-            **({"chunk_size": 128} if is_ppo else {}),
-        },
-    }
-    return Record("TRLConfig", {name: Record("", fields) for name, fields in sections.items()})
-
-
-def merged(base: Any, changes: dict[str, Any]) -> Any:
-    """Merges as trlX's config update does: section by section, with dotted keys."""
-    result = Record(getattr(base, "kind", ""), base)
-    for dotted, value in changes.items():
-        key, _, rest = dotted.partition(".")
-        change = {rest: value} if rest else value
-        both = isinstance(change, dict) and isinstance(result.get(key), dict)
-        result[key] = merged(result[key], change) if both else change
-    return result
-
-
-class Script(Reader):
-    def __init__(self, file: Path, tree: ast.Module) -> None:
-        super().__init__()
-        self.file = file
-        self.training = TrainingScope(tree)
-        self.configs: list[Record] = []
-        self.chosen_config: Record | None = None  # the config that was passed to a trainer
-        self.extra_settings: dict[str, Any] = {}  # what the script sets outside the trainer's configuration
-        self.sampling: dict[str, Any] = {}
-        self.sampling_call: dict[str, Any] | None = None
-        self.options = Record("", {})
-        self.classifier: Any = None
-        self.loaded: list[Loaded] = []
-        self.first_data: Data | None = None
-        self.trainer_name = ""
-        self.trainer_kwargs: dict[str, Any] = {}  # the last trainer's arguments, by name
-        self.trains_on_import = False
-        self.importable: dict[str, Any] = {}  # the names that importing the script defines
-        self.notes = {"": "Only the script's settings are read, not what its code does to data and rewards."}
-
-    def assigned(self, name: str, value: Any) -> None:
-        if isinstance(value, Record) and value.kind == "LengthSampler":
-            if re.search("input|prompt|query", name):
-                self.extra_settings["input_length"] = value["range"]
-            elif re.search("output|response|gen", name):
-                self.extra_settings["output_length"] = value["range"]
-        elif isinstance(value, dict) and re.fullmatch(r"gen\w*_kwargs", name):
-            self.sampling = value
-        elif isinstance(value, dict) and "function_to_apply" in value:
-            self.extra_settings["function_to_apply"] = value["function_to_apply"]
-
-    def library_call(
-        self, name: str, owner: Any, values: list[Any], kwargs: dict[str, Any], line: int
-    ) -> Any:
-        first = values[0] if values else None
-        if name == "dict":
-            return {**(first if isinstance(first, dict) else {}), **kwargs}
-        if name == "field":
-            return kwargs.get("default", Unknown(line))
-        if name == "LengthSampler" and len(values) == 2 and all(isinstance(value, int) for value in values):
-            return Record(name, {"range": [values[0], values[1] - 1]})
-        if name.endswith(("Config", "Arguments")):
-            return self.make(name, kwargs)
-        if isinstance(owner, list) and name in ("append", "extend") and values:
-            owner += first[:MAX_ITEMS] if name == "extend" and isinstance(first, list) else [first]
-        for read in (self.object_call, self.command_line, self.trlx_call):
-            if (result := read(name, owner, values, kwargs)) is not None:
-                return result
-        if name.endswith("Trainer") or (name == "train" and getattr(owner, "path", "") == "trlx"):
-            return self.trainer(name, values, kwargs)
-        self.observe(name, owner, values, kwargs)
-        if name in MUTATORS or (
-            re.search("freeze|patch|inject|replace|convert", name) and isinstance(first, Loaded)
-        ):
-            self.notes[name] = "Not carried over: the changes that this call makes."
-        return Unknown(line)
-
-    def library_object(self, path: str) -> None:
-        if re.fullmatch(r"trl\.experimental\.(?!ppo\.).*Trainer", path):
-            raise UnsupportedTrainer(path)
-
-    def changed(self, target: ast.expr, root: Any) -> None:
-        is_traced = isinstance(root, (Loaded, Data)) or getattr(root, "kind", "") == "trainer"
-        name = getattr(target, "attr", "an item")
-        if name.startswith("requires_grad") or (
-            is_traced and name not in (*HARMLESS_ATTRIBUTES, "use_cache")
-        ):
-            self.notes[name] = f"Not carried over: line {target.lineno} changes it."
-
-    def object_call(self, name: str, owner: Any, values: list[Any], kwargs: dict[str, Any]) -> Any:
-        first = values[0] if values else kwargs.get("model")
-        if name in ("load_dataset", "load_from_disk"):
-            data = load_dataset(values, kwargs)
-            self.first_data = data if self.first_data is None else self.first_data
-            return data
-        if isinstance(owner, Data):
-            return owner if name == "shuffle" else owner.after(name)
-        if name == "from_pretrained" and isinstance(owner, Imported):
-            return self.from_pretrained(owner.path, values, kwargs)
-        if (
-            getattr(owner, "kind", "") == "trainer"
-            and (values or kwargs)
-            and name in ("train", "add_callback")
-        ):
-            self.notes[", ".join(kwargs) or name] = (
-                f"Not carried over: it is passed to the trainer's {name}()."
-            )
-        model = owner if isinstance(owner, Loaded) else first
-        if not isinstance(model, Loaded) or name == "generate":
-            return None
-        if name == "get_peft_model":
-            config = values[1] if len(values) > 1 else kwargs.get("peft_config", Record("LoraConfig", kwargs))
-            return model.with_options(peft_config=config)
-        if name in WRAPPERS:
-            self.observe(name, owner, values, kwargs)
-            return model
-        if model is owner:
-            model.calls.append(name)
-        return model.merged() if name == "merge_and_unload" else None
-
-    def from_pretrained(self, path: str, values: list[Any], kwargs: dict[str, Any]) -> Any:
-        options = dict(kwargs)
-        names = [
-            options.pop(key) for key in ("pretrained_model_name_or_path", "model_name") if key in options
-        ]
-        first = next(iter(values + names), None)
-        if isinstance(first, Loaded) and path.rpartition(".")[2].startswith("PeftModel"):
-            model = first.with_options(adapter=values[1] if len(values) > 1 else kwargs.get("model_id"))
-            model.update({f"the adapter's {key}": None for key in ("revision", "subfolder") if key in kwargs})
-            return model
-        if isinstance(first, Loaded):  # a value head around it
-            return first.with_options(**options)
-        self.loaded.append(model := Loaded(path, first, options))
-        if "SequenceClassification" in path:
-            self.classifier = first
-        return [model, Loaded("Tokenizer", first, {})] if "FastLanguageModel" in path else model
-
-    def make(self, kind: str, fields: dict[str, Any]) -> Record:
-        record = Record(kind, fields)
-        if TRAINER_CLASS.fullmatch(kind):
-            self.configs.append(record)
-        elif kind == "LoraConfig":
-            self.extra_settings["peft_config"] = record
-        elif kind == "BitsAndBytesConfig" and record.get("load_in_4bit") is True:
-            record.setdefault("bnb_4bit_quant_type", "fp4")
-        return record
-
-    def command_line(self, name: str, owner: Any, values: list[Any], kwargs: dict[str, Any]) -> Any:
-        if name == "add_argument" and values and isinstance(values[-1], str):
-            switch = {"store_true": False, "store_false": True}.get(str(kwargs.get("action")))
-            flag = max((value for value in values if isinstance(value, str)), key=len)
-            self.options[str(kwargs.get("dest", flag.lstrip("-").replace("-", "_")))] = kwargs.get(
-                "default", switch
-            )
-        elif name in ("HfArgumentParser", "TrlParser") and values:
-            return Record("parser", {"classes": values[0] if isinstance(values[0], list) else values[:1]})
-        elif name.startswith(("parse_args", "parse_known_args")):
-            self.notes["command line"] = (
-                "The script's options use their defaults. Add the values that you pass it with --set."
-            )
-            if getattr(owner, "kind", "") != "parser":
-                return self.options if name == "parse_args" else [self.options, []]
-            return [
-                self.make(kind.kind, kind)
-                if isinstance(kind, Record)
-                else self.make(getattr(kind, "path", "").rpartition(".")[2], {})
-                for kind in owner["classes"]
-            ]
-        return None
-
-    def trlx_call(self, name: str, owner: Any, values: list[Any], kwargs: dict[str, Any]) -> Any:
-        on_class = isinstance(owner, Imported) and owner.path.endswith("TRLConfig")
-        if match := re.fullmatch(r"default_(ppo|sft|ilql)_config", name):
-            return self.make("TRLConfig", trlx_defaults(match[1]))
-        if on_class and name == "load_yaml":
-            self.notes["load_yaml"] = "Pass the YAML file that the script loads as a FILE before the script."
-            sections = {name: {} for name in ("train", "model", "tokenizer")}  # type: ignore[var-annotated]
-            inner_keys = {"optimizer": "kwargs", "scheduler": "kwargs", "method": "gen_kwargs"}
-            return self.make(
-                "TRLConfig", {**sections, **{name: {inner: {}} for name, inner in inner_keys.items()}}
-            )
-        if on_class and name in ("update", "from_dict") and values and isinstance(values[0], dict):
-            changes = values[1] if len(values) > 1 and isinstance(values[1], dict) else {}
-            return self.make("TRLConfig", merged(values[0], changes))
-        if isinstance(owner, Record) and name == "evolve":
-            return self.make(owner.kind, merged(owner, kwargs))
-        if isinstance(owner, dict) and name in ("to_dict", "copy"):
-            return merged(owner, {})
-        if isinstance(owner, dict) and name == "update":
-            owner.update(values[0] if values and isinstance(values[0], dict) else {}, **kwargs)
-        return None
-
-    def observe(self, name: str, owner: Any, values: list[Any], kwargs: dict[str, Any]) -> None:
-        first = values[0] if values else None
-        if name == "putenv" and first == "CUDA_VISIBLE_DEVICES" and len(values) == 2:
-            self.extra_settings["env"] = {first: values[1]}
-        elif name == "pipeline" and (task := kwargs.get("task", first)) in PIPELINES:
-            model = kwargs.get("model", values[1] if len(values) > 1 else None)
-            self.extra_settings["reward_model"] = f"{task}:{model}" if isinstance(model, str) else model
-            self.extra_settings["function_to_apply"] = kwargs.get(
-                "function_to_apply", self.extra_settings.get("function_to_apply", "softmax")
-            )
-        elif name == "create_reference_model" and "num_shared_layers" in kwargs:
-            self.extra_settings["num_shared_layers"] = kwargs["num_shared_layers"]
-        elif name == "generate" and self.sampling_call is None:
-            sampler = kwargs.pop("length_sampler", None)
-            self.assigned("output", sampler)
-            self.sampling_call = {
-                key: value for key, value in kwargs.items() if key not in ("input_ids", "attention_mask")
-            }
-
-    def trainer(self, name: str, values: list[Any], kwargs: dict[str, Any]) -> Record:
-        if name != "train" and name not in TRAINERS:
-            raise UnsupportedTrainer(name)
-        # A worker skips the training of a plain script; see reins_script.without_training.
-        is_skipped = name in TRAINERS and len(self.call_stack) <= 1 and not self.subclasses
-        self.trains_on_import |= not self.in_main_guard and not is_skipped
-        if self.trainer_name:
-            self.notes[name] = "The script creates several trainers. This one, the last, is used."
-        self.trainer_name = name
-        positional = TRAINERS.get(name, "model_path reward_fn").split()
-        positional += [f"argument {number + 1}" for number in range(len(positional), len(values))]
-        self.trainer_kwargs = {
-            key: value
-            for key, value in {**dict(zip(positional, values)), **kwargs}.items()
-            if value is not None
-        }
-        if name == "PPOTrainer" and {"value_model", "reward_model", "args"} & set(self.trainer_kwargs):
-            raise UnsupportedTrainer("PPOTrainer of TRL 0.12 and later")
-        for key, value in list(self.trainer_kwargs.items()):
-            if (
-                isinstance(value, Record)
-                and value.kind.endswith(("Config", "Arguments"))
-                and key not in LOADING_OPTIONS
-            ):
-                self.chosen_config = self.trainer_kwargs.pop(key)
-        # The script may still change these, as fields of the trainer.
-        self.trainer_kwargs = Record("trainer", {**self.trainer_kwargs, "args": self.chosen_config})
-        return self.trainer_kwargs
+    def __init__(self, script: Script, references: References) -> None:
+        self.script = script
+        self.references = references
+        self.notes = script.notes
+        self.trainer_kwargs = script.trainer_kwargs
 
     def take_model(self, extra_settings: dict[str, Any], scores: bool) -> None:
         """The policy is the trainer's model or, if that cannot be traced, the only model loaded."""
         model = self.trainer_kwargs.pop("model", self.trainer_kwargs.pop("model_path", None))
         reference = self.trainer_kwargs.pop("ref_model", None)
         if not isinstance(model, (str, Loaded)):
-            matching = [m for m in self.loaded if m.generates != scores and "Tokenizer" not in m.class_name]
+            matching = [m for m in self.script.loaded if m.generates != scores and "Tokenizer" not in m.class_name]
             matching = [m for m in matching if m is not reference]
             if matching and all(m.name == matching[0].name for m in matching):
                 model = matching[0]
-        elif self.trainer_name != "train":
+        elif self.script.trainer_name != "train":
             extra_settings.pop("peft_config", None)  # it applies only if passed to the trainer or its model
         if isinstance(model, Loaded):
             extra_settings.update(
@@ -339,7 +68,7 @@ class Script(Reader):
     def take_data(self, extra_settings: dict[str, Any]) -> None:
         train = self.trainer_kwargs.pop("train_dataset", self.trainer_kwargs.pop("dataset", None))
         eval_data = self.trainer_kwargs.pop("eval_dataset", None)
-        if not isinstance(train, Data) and (first := self.first_data) is not None:
+        if not isinstance(train, Data) and (first := self.script.first_data) is not None:
             train = first.after("code that cannot be followed") if train is not None else first
             if eval_data is None and isinstance(first.source, dict):
                 eval_data = next((first.get(split) for split in first.source if split != "train"), None)
@@ -360,14 +89,9 @@ class Script(Reader):
             elif key in ("tools", "environment_factory", "rollout_func") and value is None:
                 continue
             elif key == "tools":
-                tools = value if isinstance(value, list) else [value]
-                are_named = all(isinstance(tool, Imported) or self.top_level_name(tool) for tool in tools)
-                whole = None if are_named else self.set_up_name(key)
-                extra_settings[key] = (
-                    [whole] if whole else [self.importable_name(key, tool) for tool in tools]
-                )
+                extra_settings[key] = self.references.tool_names(value)
             elif key == "environment_factory":
-                extra_settings[key] = self.importable_name(key, value)
+                extra_settings[key] = self.references.importable_name(key, value)
             elif key == "rollout_func":
                 extra_settings[key] = True
             elif key in (*LOADING_OPTIONS, "reward_funcs", "stop_sequences") or is_literal(value):
@@ -379,65 +103,9 @@ class Script(Reader):
         if changes:
             self.notes[key] = f"Not carried over: what the script does to it with {', '.join(changes)}."
 
-    def note_set_up(self, key: str) -> bool:
-        """Says which statements a worker runs to create the trainer's argument. False if it cannot."""
-        statements = self.training.needed_for([key]) if key in self.training.arguments else None
-        if statements:
-            lines = ", ".join(str(statement.lineno) for statement in statements)
-            self.notes[key] = (
-                f"To set it up, each rank runs the script's statements at line {lines}. Command-line options "
-                "that they read have their defaults, so edit those in the script."
-            )
-        elif statements is None and key in self.training.arguments:
-            self.notes[key] = "Not carried over: what the script does to it before training."
-        return statements is not None
-
-    def set_up_name(self, key: str) -> str | None:
-        """For an argument of the trainer that exists only when the script trains."""
-        if self.trains_on_import or not self.note_set_up(key):
-            return None
-        name = getattr(self.training.arguments[key], "id", key)
-        return f"{self.file}:{name}"
-
-    def top_level_name(self, value: Any) -> str:
-        return next((name for name, bound in self.importable.items() if bound is value), "")
-
-    def importable_name(self, key: str, value: Any) -> str | None:
-        """Where a worker finds `value`: as FILE:name, or as a dotted path. None, with a note, if nowhere."""
-        if (name := self.top_level_name(value)) and not self.trains_on_import:
-            self.note_set_up(key)
-            return f"{self.file}:{name}"
-        if isinstance(value, Imported):
-            return value.path
-        if key == "environment_factory" and (reference := self.set_up_name(key)):
-            return reference
-        subject = value.node.name if isinstance(value, Function) else "it"
-        self.notes[key if subject == "it" else f"{key}.{subject}"] = (
-            f"Not carried over: importing the script would start its training. Move {subject} to a file of "
-            'its own, or put the training under `if __name__ == "__main__"`.'
-            if self.trains_on_import
-            else f"Not carried over: the script creates {subject} only when it trains. Define {subject} at "
-            "the top level of the file, outside any function or main guard, and import again."
-        )
-        return None
-
-    def run_module(self, statements: list[ast.stmt]) -> None:
-        for node in statements:
-            before = dict(self.globals)
-            self.steps += len(before) // 100  # copying counts as work
-            self.statement(node, self.globals)
-            if not (isinstance(node, ast.If) and is_main_guard(node)):
-                self.importable.update({k: v for k, v in self.globals.items() if v is not before.get(k)})
-
     def reward_name(self, function: Any) -> Any:
-        if isinstance(function, Function) and self.trains_on_import:
-            self.notes[f"reward_funcs.{function.node.name}"] = (
-                "Not carried over: importing the script would start its training. Move the function to a "
-                'file of its own, or put the training under `if __name__ == "__main__"`.'
-            )
-            return None
         if isinstance(function, Function):
-            return f"{self.file}:{function.node.name}"
+            return self.references.reward_name(function)
         if isinstance(function, Loaded):
             options = [key for key in function.options if key in ("adapter", "revision", "subfolder")]
             self.note_changes(f"reward_funcs.{function.name}", [*options, *function.changes()])
@@ -446,7 +114,7 @@ class Script(Reader):
 
     def to_json(self, value: Any, key: str) -> Any:
         """Converts to JSON. An unknown value gets a note, and is null in a list and omitted elsewhere."""
-        self.count_step()
+        self.script.count_step()
         if isinstance(value, dict) and not isinstance(value, (Loaded, Data)):
             fields = {name: self.to_json(item, f"{key}.{name}".lstrip(".")) for name, item in value.items()}
             return {name: item for name, item in fields.items() if item is not None or value[name] is None}
@@ -467,19 +135,19 @@ class Script(Reader):
 
     def result(self) -> dict[str, Any]:
         self.trainer_kwargs.pop("args", None)
-        kind = self.trainer_name.replace("Trainer", "Config") if self.trainer_name in TRAINERS else ""
-        matching = [config for config in self.configs if kind in ("", config.kind)]
+        kind = self.script.trainer_name.replace("Trainer", "Config") if self.script.trainer_name in TRAINERS else ""
+        matching = [config for config in self.script.configs if kind in ("", config.kind)]
         config = (
-            self.chosen_config
-            if self.chosen_config is not None
+            self.script.chosen_config
+            if self.script.chosen_config is not None
             else matching[-1]
             if matching
             else Record(kind or "TRLConfig", {})
         )
         if kind and config.kind not in (kind, "TrainingArguments"):
-            raise UnsupportedTrainer(f"{self.trainer_name} with a {config.kind}")
+            raise UnsupportedTrainer(f"{self.script.trainer_name} with a {config.kind}")
         config = Record(kind or config.kind, config)
-        extra_settings = dict(self.extra_settings)
+        extra_settings = dict(self.script.extra_settings)
         self.take_model(extra_settings, config.kind == "RewardConfig")
         self.take_data(extra_settings)
         self.take_other_arguments(extra_settings)
@@ -492,24 +160,24 @@ class Script(Reader):
             and "model_init_kwargs" in extra_settings
         ):
             extra_settings["model_init_kwargs"] = {**options, **extra_settings["model_init_kwargs"]}
-        for name in self.subclasses:
+        for name in self.script.subclasses:
             self.notes[name] = "Not carried over: the methods of the script's own class."
         if config.kind == "TRLConfig":
             extra_settings.pop("peft_config", None)
             if isinstance(model := config.get("model"), dict) and "model_name_or_path" in extra_settings:
                 model["model_path"] = extra_settings.pop("model_name_or_path")
-        elif config.kind == "PPOConfig" and (self.sampling or self.sampling_call):
-            extra_settings["generation_kwargs"] = sampling = {**self.sampling, **(self.sampling_call or {})}
+        elif config.kind == "PPOConfig" and (self.script.sampling or self.script.sampling_call):
+            extra_settings["generation_kwargs"] = sampling = {**self.script.sampling, **(self.script.sampling_call or {})}
             if "output_length" in extra_settings:
                 sampling.pop("max_new_tokens", None)
-        if self.classifier is not None and config.kind in ("PPOConfig", "TRLConfig"):
-            extra_settings.setdefault("reward_model", self.classifier)
+        if self.script.classifier is not None and config.kind in ("PPOConfig", "TRLConfig"):
+            extra_settings.setdefault("reward_model", self.script.classifier)
         if "reward_model" not in extra_settings and "reward_model" not in config:
             extra_settings.pop("function_to_apply", None)
         if (functions := extra_settings.get("reward_funcs")) is not None:
             listed = functions if isinstance(functions, list) else [functions]
             extra_settings["reward_funcs"] = [self.reward_name(function) for function in listed]
-        if len({each.kind for each in self.configs}) > 1 and config.kind != "TRLConfig":
+        if len({each.kind for each in self.script.configs}) > 1 and config.kind != "TRLConfig":
             self.notes[config.kind] = "The script configures several trainers. This one, the last, is used."
         settings = self.to_json({**config, **extra_settings}, "")
         return {
@@ -522,7 +190,7 @@ class Script(Reader):
 def read(file: Path) -> dict[str, Any]:
     try:
         tree = ast.parse(file.read_bytes())
-        script = Script(file, tree)
+        script = Script()
         script.run_module(tree.body)
         # A launcher such as fire calls the training function, so trace the functions not called yet.
         script.in_main_guard = True
@@ -530,7 +198,7 @@ def read(file: Path) -> dict[str, Any]:
             if isinstance(function, Function) and name not in script.traced and not script.trainer_name:
                 script.trace(function, [], {})
         if script.configs or script.trainer_name:
-            return script.result()
+            return Settings(script, References(script, file, tree)).result()
     except UnsupportedTrainer as trainer:
         return {
             "error": f"trains with {trainer}, which Reins does not have.",
