@@ -165,15 +165,14 @@ class Episode:
         self.toolbox = self.load()
         seed_generators(None, find_generators(self.toolbox.module))
         tools = self.toolbox.tools
-        reward_name = self.toolbox.agent.__name__ if self.toolbox.agent else ""
+        has_reward = self.toolbox.agent is not None
         if self.toolbox.factories:
             self.instance = self.wait_for(self.toolbox.factories[environment]())
             tools = tools + method_tools(self.instance)
-            if "get_reward" in method_names(self.instance):
-                reward_name = type(self.instance).__name__
+            has_reward = "get_reward" in method_names(self.instance)
         self.tools = {tool.name: tool for tool in tools}
         self.generators = find_generators(self.toolbox.module)
-        return {"schemas": [tool.schema for tool in tools], "reward_name": reward_name}
+        return {"schemas": [tool.schema for tool in tools], "has_reward": has_reward}
 
     def new_agent(self) -> Any:
         kind: Any = self.toolbox.agent

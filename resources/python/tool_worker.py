@@ -239,10 +239,9 @@ class Host:
             return {"fault": failure.fault}
         described = self.pool.descriptions.values()
         schemas = {json.dumps(schema): schema for one in described for schema in one["schemas"]}
-        names = dict.fromkeys(one["reward_name"] for one in described if one["reward_name"])
         return {
             "schemas": list(schemas.values()),
-            "reward_name": ", ".join(names),
+            "has_reward": any(one["has_reward"] for one in described),
             "unshared": loaded["unshared"],
         }
 

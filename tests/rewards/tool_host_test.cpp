@@ -302,7 +302,7 @@ private slots:
     void a_row_chooses_its_environment_and_each_episode_has_its_own() {
         const WaitingHost tools(factory_in("guessing.py", "GAMES"));
         QCOMPARE(schema_names(tools.host->description().schemas), "guess increment");
-        QCOMPARE(tools.host->description().reward_name, "GuessingGame");
+        QVERIFY(tools.host->description().has_reward);
         for (const int episode : {0, 1})
             QCOMPARE(tools.observation(episode, {{"environment", "guess"}, {"secret", episode}}),
                      " Guess my number.");

@@ -62,9 +62,8 @@ public:
             throw InputError("environment." + fault.at("setting").get<std::string>(), message, fix);
         }
         description_.schemas = loaded.at("schemas");
-        description_.reward_name = loaded.at("reward_name").get<std::string>();
         description_.unshared = loaded.at("unshared").get<std::vector<std::string>>();
-        description_.has_reward = !description_.reward_name.empty();
+        description_.has_reward = loaded.at("has_reward").get<bool>();
     }
 
     ~PythonToolHost() override { worker_.request_exit(); }

@@ -33,7 +33,6 @@ REINS_REPLY(ToolFileReply);
 struct ToolsReply {
     Json schemas = Json::array();  // of every tool that some episode may get, as the chat template reads them
     bool has_reward = false;       // it has get_reward(), or is an agent
-    std::string reward_name;       // as TRL logs it
     std::vector<std::string> unshared;  // a sentence on each global that the code treats as shared
 };
 
