@@ -121,6 +121,8 @@ struct GenerationConfig {
     int passes() const { return second_pass ? 2 : 1; }
     bool scores(int pass) const { return !second_pass || second_pass->scored.at(pass); }
     bool trains(int pass) const { return !second_pass || second_pass->trained.at(pass); }
+    // The pass whose scores are the reward of `pass`.
+    int rewarding_pass(int pass) const { return scores(pass) ? pass : 1 - pass; }
     int max_response_tokens(int pass) const {
         return pass > 0 && second_pass ? second_pass->max_new_tokens.value_or(max_new_tokens)
                                        : max_new_tokens;
@@ -280,8 +282,9 @@ struct Config {
 
     // Samples trained on per step. With a second pass, each trained pass counts.
     int trained_samples() const {
-        const bool both = generation.second_pass && generation.trains(0) && generation.trains(1);
-        return batch.prompts * batch.samples_per_prompt * (both ? 2 : 1);
+        int passes = 0;
+        for (int pass = 0; pass < generation.passes(); ++pass) passes += generation.trains(pass) ? 1 : 0;
+        return batch.prompts * batch.samples_per_prompt * passes;
     }
 };
 

@@ -6,6 +6,7 @@
 
 #include "engine/algorithms/offline.h"
 #include "engine/trainer/step/advantages.h"
+#include "engine/trainer/step/scoring.h"
 
 namespace reins {
 namespace {
@@ -27,8 +28,7 @@ std::vector<LossTerm> score_parts(const ScoredSamples& scored, const std::vector
     };
     for (size_t r = 0; r < config.rewards.size(); ++r) {
         add(TermKind::Reward, config.rewards[r].name, [&](size_t i) {
-            // A pass that is not scored gets the reward of its other pass.
-            const double value = samples[samples[i].scores ? i : i ^ 1U].scores.value().each[r];
+            const double value = training_scores(samples, i, config.generation).each[r];
             return std::isfinite(value) ? config.rewards[r].weight * value : 0;
         });
     }

@@ -69,7 +69,7 @@ std::vector<Experience> recorded_experiences(const std::vector<RecordedSample>& 
                   .pass = pass,
                   .max_new_tokens = response_limit({Split::Train, step}, index, pass, config)}});
             if (config.generation.scores(pass))
-                own.scores.at(pass).push_back({record.reward, record.rewards});
+                own.scores[index * passes + pass] = {record.reward, record.rewards};
         }
     }
     {

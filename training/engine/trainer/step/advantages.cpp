@@ -37,7 +37,7 @@ ScoredSamples find_scored(const std::vector<Experience>& samples, const Config& 
         // The environment's tokens count in the length penalty, as they do in the limit.
         scored.scores.push_back(penalized_score(sample.reward, sample.truncated, std::ssize(sample.response),
                                                 sample.max_new_tokens, algorithm));
-        scored.groups.push_back(int64_t{sample.group} * 2 + sample.pass);
+        scored.groups.push_back(int64_t{sample.group} * config.generation.passes() + sample.pass);
     }
     scored.first_duplicates = scored.indices;
     if (!algorithm.spec().has_value_function)

@@ -76,8 +76,7 @@ Experiences merge_serialized(const std::vector<std::string>& from_each_rank) {
     for (const std::string& bytes : from_each_rank) {
         auto part = from_binary<Experiences>(bytes);
         std::ranges::move(part.samples, std::back_inserter(all.samples));
-        for (const size_t pass : {0, 1})
-            std::ranges::move(part.scores.at(pass), std::back_inserter(all.scores.at(pass)));
+        all.scores.merge(part.scores);
         if (all.reward_error.empty()) all.reward_error = part.reward_error;
         for (const auto& [name, seconds] : part.seconds)
             all.seconds[name] = std::max(all.seconds[name], seconds);

@@ -47,10 +47,10 @@ struct Experience : Trajectory, SampleState {
 
 // One rank's contribution, or the merged contributions of all ranks.
 struct Experiences {
-    std::vector<Experience> samples;            // a prompt's passes are consecutive
-    std::array<std::vector<Scores>, 2> scores;  // by pass; may be of other ranks' samples
-    std::string reward_error;                   // or the environment's; when merged, the first rank's
-    std::map<std::string, double> seconds;      // by metric; when merged, the slowest rank's
+    std::vector<Experience> samples;        // an episode's samples are consecutive
+    std::map<int64_t, Scores> scores;       // by place in the merged samples, so possibly of another rank's
+    std::string reward_error;               // or the environment's; when merged, the first rank's
+    std::map<std::string, double> seconds;  // by metric; when merged, the slowest rank's
 };
 
 std::string serialize(const Experiences& experiences);

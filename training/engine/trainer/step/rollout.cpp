@@ -46,7 +46,7 @@ EpisodePlan plan_episodes(const RolloutPlan& plan, IndexRange slice, const Confi
 struct LocalSamples {
     Experiences own;
     std::vector<SampleRecord> records;  // one for each sample
-    InputsByPass reward_inputs;
+    RewardInputs reward_inputs;
 };
 
 RewardInput reward_input_of(const SampleRecord& record, const Experience& sample,
@@ -100,7 +100,8 @@ void add_episode(PlayedEpisode episode, int64_t number, const RolloutPlan& plan,
                                  .turns = played.trajectory.turns});
         local.own.samples.push_back({std::move(played.trajectory), std::move(state)});
         if (!config.rewards.empty() && config.generation.scores(pass)) {
-            local.reward_inputs.at(pass).push_back(
+            local.reward_inputs.emplace(
+                number * config.generation.passes() + pass,
                 reward_input_of(local.records.back(), local.own.samples.back(), episode, tokenizer));
         }
     }

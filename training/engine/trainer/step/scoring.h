@@ -9,7 +9,8 @@
 
 namespace reins {
 
-using InputsByPass = std::array<std::vector<RewardInput>, 2>;
+// By the sample's place in the whole rollout.
+using RewardInputs = std::map<int64_t, RewardInput>;
 
 // A reward can reach an episode's instance only on the rank that holds it, so that rank plays the whole
 // group.
@@ -20,12 +21,15 @@ inline bool generates_whole_groups(const Config& config) {
 // Scores this rank's slice of the groups, and stores the scores, or a broken reward's error, in `own`.
 // `inputs` are of the samples that this rank generated. With remote rewards, scoring continues in the
 // background until the returned future is ready.
-[[nodiscard]] std::future<void> score_local_groups(InputsByPass inputs, const RolloutPlan& plan,
+[[nodiscard]] std::future<void> score_local_groups(RewardInputs inputs, const RolloutPlan& plan,
                                                    const Config& config, RewardSet& rewards,
                                                    Collectives& collectives, Experiences& own);
 
 // After the all-gather, assigns each sample its scores and its training reward.
 void assign_scores(Experiences& all, const GenerationConfig& generation);
+// The scores that a sample trains on: its own, or else those of its episode's scored sample.
+const Scores& training_scores(const std::vector<Experience>& samples, size_t index,
+                              const GenerationConfig& generation);
 // Checks everything that the step has scored so far for reward failures, and returns the warnings. Throws
 // RewardBroken on all ranks together.
 std::vector<std::string> check_step_scores(const std::vector<Experience>& samples, const Config& config,
