@@ -3,10 +3,10 @@
 
 #include "base/json/json_limits.h"
 #include "base/problem.h"
+#include "base/text/utf8.h"
 #include "formats/chat/chat.h"
 #include "formats/chat/tool_calls.h"
 #include "formats/jinja/template.h"
-#include "formats/text/utf8.h"
 #include "rewards/code/code_block.h"
 #include "rewards/code/code_tests.h"
 #include "rewards/math/final_answer.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/problem.h"
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 #include "rewards/kinds.h"
 #include "schema/config/text_template.h"
 #include "schema/ranks/heartbeat.h"

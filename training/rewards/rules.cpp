@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/problem.h"
+#include "base/text/utf8.h"
 #include "formats/text/regex.h"
 #include "schema/ranks/heartbeat.h"
 
@@ -39,7 +40,7 @@ private:
 };
 
 double count_characters(std::string_view utf8) {
-    return static_cast<double>(std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; }));
+    return static_cast<double>(std::ssize(utf8) - std::ranges::count_if(utf8, continues_character));
 }
 
 Rule regex_rule(const RewardConfig& config) {

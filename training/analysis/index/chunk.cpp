@@ -9,7 +9,7 @@
 #include <functional>
 
 #include "base/fnv_hash.h"
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 
 namespace reins::index {
 

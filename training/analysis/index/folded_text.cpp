@@ -7,7 +7,7 @@
 #include <cstring>
 #include <utility>
 
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 
 namespace reins::index {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "analysis/index/folded_text.h"
 #include "base/json/json_limits.h"
+#include "base/text/utf8.h"
 #include "formats/checksum.h"
-#include "formats/text/utf8.h"
 #include "schema/records/records.h"
 #include "schema/records/transcript.h"
 #include "schema/replies/request_fields.h"

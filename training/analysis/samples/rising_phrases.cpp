@@ -6,7 +6,7 @@
 
 #include "analysis/index/folded_text.h"
 #include "analysis/index/record_reader.h"
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 
 namespace reins::index {
 namespace {

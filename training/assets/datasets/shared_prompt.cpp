@@ -4,6 +4,7 @@
 #include <cctype>
 #include <string>
 
+#include "base/text/utf8.h"
 #include "formats/tables/row_fields.h"
 
 namespace reins {
@@ -24,7 +25,7 @@ size_t shared_text(std::string_view a, std::string_view b) {
     const auto byte = [](std::string_view text, size_t index) {
         return static_cast<unsigned char>(text[index]);
     };
-    while (at > 0 && (byte(a, at) & 0xC0) == 0x80) --at;
+    at = floor_character_boundary(a, at);
     if (at > 0 && (std::isalnum(byte(a, at)) != 0 || std::isalnum(byte(b, at)) != 0)) {
         while (at > 0 && std::isalnum(byte(a, at - 1)) != 0) --at;
     }

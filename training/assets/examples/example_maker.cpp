@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/prefix.h"
+#include "base/text/utf8.h"
 #include "formats/chat/chat.h"
 #include "formats/tables/row_fields.h"
 #include "schema/records/records.h"
@@ -97,8 +98,7 @@ public:
         constexpr size_t probed = 64;
         if (offset <= byte_ || offset >= text_.size()) return;
         const Count count = before(offset);
-        size_t end = std::min(text_.size(), offset + probed);
-        while (end < text_.size() && (text_[end] & 0xC0) == 0x80) ++end;
+        const size_t end = ceil_character_boundary(text_, std::min(text_.size(), offset + probed));
         const Tokens next = tokenizer_.encode_plain(text_.substr(offset, end - offset));
         const int64_t same =
             std::ranges::mismatch(next, std::span(tokens_).subspan(count.full)).in1 - next.begin();

@@ -4,6 +4,7 @@
 
 #include "assets/datasets/row_parts.h"
 #include "base/problem.h"
+#include "base/text/utf8.h"
 #include "formats/chat/chat.h"
 #include "formats/chat/chat_locator.h"
 #include "formats/tables/row_fields.h"
@@ -133,9 +134,7 @@ std::string PromptMaker::drop_leading_tokens(const std::string& text, int64_t to
     const size_t kept =
         tokenizer_.decode_continuation(std::span(ids).subspan(std::min<size_t>(tokens, ids.size())), false)
             .size();
-    size_t start = text.size() - std::min(kept, text.size() - 1);
-    while (start < text.size() && (text[start] & 0xC0) == 0x80) ++start;
-    return text.substr(start);
+    return text.substr(ceil_character_boundary(text, text.size() - std::min(kept, text.size() - 1)));
 }
 
 // If an exchange's first message would become empty, the entire exchange is dropped, so that turns still

@@ -47,9 +47,4 @@ void append_json_key(std::string& text, std::string_view key) {
     text += ':';
 }
 
-std::string with_valid_utf8(std::string text) {
-    if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return text;
-    return Json::parse(to_line(Json(std::move(text)))).get<std::string>();
-}
-
 }  // namespace reins

@@ -18,7 +18,4 @@ void append_json_number(std::string& text, double value);
 // Appends `"key":`, after a comma unless the object has just been opened.
 void append_json_key(std::string& text, std::string_view key);
 
-// `text` as a reader of its JSON gets it: invalid UTF-8 becomes U+FFFD.
-std::string with_valid_utf8(std::string text);
-
 }  // namespace reins

@@ -7,11 +7,11 @@
 #include <iostream>
 
 #include "base/counting.h"
+#include "base/text/utf8.h"
 #include "cli/commands.h"
 #include "cli/fetch.h"
 #include "control/queue/run_checks.h"
 #include "control/runs/run_setup.h"
-#include "formats/text/utf8.h"
 #include "schema/config/fix.h"
 #include "schema/records/status.h"
 

@@ -12,7 +12,7 @@
 
 #include "base/files/files.h"
 #include "base/libraries/libraries.h"
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 #include "rewards/captures.h"
 #include "schema/config/fix.h"
 #include "schema/ranks/token_budget.h"

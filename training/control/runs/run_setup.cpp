@@ -8,6 +8,7 @@
 #include "assets/datasets/dataset.h"
 #include "base/files/permissions.h"
 #include "base/process/signals.h"
+#include "base/text/utf8.h"
 #include "control/records/record_log.h"
 #include "control/runs/excluded_rows.h"
 #include "control/runs/reward_sources.h"
@@ -25,8 +26,7 @@ namespace reins {
 namespace {
 
 fs::path make_numbered_folder(std::string name) {
-    size_t longest = 64;
-    while (longest < name.size() && (name[longest] & 0xC0) == 0x80) --longest;  // not inside a character
+    const size_t longest = floor_character_boundary(name, std::min<size_t>(64, name.size()));
     const auto is_plain = [](unsigned char c) {
         return c >= 0x80 || std::isalnum(c) != 0 || c == '-' || c == '_';
     };

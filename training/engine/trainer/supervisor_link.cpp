@@ -7,6 +7,7 @@
 #include "base/json/json_writer.h"
 #include "base/process/crash_record.h"
 #include "base/process/main_stack.h"
+#include "base/text/utf8.h"
 #include "engine/backends/cuda/runtime.h"
 #include "engine/trainer/step/stopwatch.h"
 #include "rewards/reward.h"
@@ -163,14 +164,14 @@ RankCommand SupervisorLink::next_command() {
 }
 
 void SupervisorLink::report(Report report) {
-    report.reward_error = with_valid_utf8(report.reward_error);
+    report.reward_error = repair_utf8(report.reward_error);
     send_heartbeat();
     send(std::move(report));
 }
 
 void SupervisorLink::fail(RankFailure failure, const std::string& log_text) {
     std::cerr << with_real_paths(log_text) << '\n';
-    failure.text = with_valid_utf8(with_real_paths(failure.text));
+    failure.text = repair_utf8(with_real_paths(failure.text));
     send(std::move(failure));
 }
 

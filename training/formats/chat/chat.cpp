@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/problem.h"
+#include "base/text/utf8.h"
 #include "formats/text/unicode.h"
-#include "formats/text/utf8.h"
 
 namespace reins {
 namespace {
@@ -50,8 +50,7 @@ Json truncated_chat(Json messages, const std::vector<Truncatable>& order, int64_
         auto& content = messages[part.message]["content"].get_ref<std::string&>();
         int64_t removed = std::min(bytes, part.bytes);
         bytes -= removed;
-        while (removed < part.bytes && (static_cast<unsigned char>(content[removed]) & 0xC0) == 0x80)
-            ++removed;
+        while (removed < part.bytes && continues_character(content[removed])) ++removed;
         content.erase(0, removed);
     }
     return messages;

@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "base/problem.h"
+#include "base/text/utf8.h"
 #include "formats/jinja/template.h"
-#include "formats/text/utf8.h"
 #include "formats/tokenizers/tokenizer_files.h"
 
 namespace reins {

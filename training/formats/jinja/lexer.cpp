@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/text/utf8.h"
 #include "formats/jinja/error.h"
 #include "formats/jinja/strings.h"
-#include "formats/text/utf8.h"
 
 namespace reins::jinja {
 namespace {

@@ -6,15 +6,11 @@
 #include <array>
 #include <cstring>
 
+#include "base/text/utf8.h"
 #include "formats/jinja/value.h"
-#include "formats/text/utf8.h"
 
 namespace reins::jinja {
 namespace {
-
-bool continues_character(char byte) {
-    return (static_cast<unsigned char>(byte) & 0xC0) == 0x80;
-}
 
 std::string_view first_character(std::string_view text) {
     size_t end = 1;

@@ -7,9 +7,9 @@
 
 #include "base/json/json_limits.h"
 #include "base/problem.h"
+#include "base/text/utf8.h"
 #include "formats/chat/chat.h"
 #include "formats/text/unicode.h"
-#include "formats/text/utf8.h"
 
 namespace reins {
 namespace {

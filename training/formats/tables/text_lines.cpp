@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "base/text/utf8.h"
 #include "formats/tables/row.h"
 #include "formats/tables/size_limits.h"
 
@@ -80,7 +81,7 @@ bool TextLines::next_piece(TextLine& piece) {
     piece.ends_line = length <= kMaxPieceBytes;
     if (!piece.ends_line) {
         length = kMaxPieceBytes;
-        while (length > kMaxPieceBytes - 3 && (buffer_[at_ + length] & 0xC0) == 0x80) --length;
+        while (length > kMaxPieceBytes - 3 && continues_character(buffer_[at_ + length])) --length;
     }
     std::string_view text(buffer_.data() + at_, length);
     at_ += length;

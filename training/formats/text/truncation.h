@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 
 namespace reins {
 

@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 
+#include "base/text/utf8.h"
 #include "formats/text/unicode_versions.h"
-#include "formats/text/utf8.h"
 
 namespace reins {
 namespace {

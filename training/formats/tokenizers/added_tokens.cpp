@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text/utf8.h"
 #include "formats/text/unicode.h"
-#include "formats/text/utf8.h"
 
 namespace reins {
 namespace {

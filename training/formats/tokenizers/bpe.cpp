@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <queue>
 
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 #include "formats/tokenizers/stages.h"
 
 namespace reins {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 
 namespace reins {
 namespace {

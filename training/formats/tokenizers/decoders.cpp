@@ -1,7 +1,7 @@
 // Decoders: turn token strings into pieces of text that only need joining.
 #include <charconv>
 
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 #include "formats/tokenizers/byte_level.h"
 #include "formats/tokenizers/stages.h"
 #include "formats/tokenizers/token_pattern.h"

@@ -1,6 +1,6 @@
 // Normalizers: rewrite text before it is split.
+#include "base/text/utf8.h"
 #include "formats/text/unicode.h"
-#include "formats/text/utf8.h"
 #include "formats/tokenizers/stages.h"
 #include "formats/tokenizers/token_pattern.h"
 

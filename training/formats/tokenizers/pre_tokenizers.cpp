@@ -1,8 +1,8 @@
 // Pre-tokenizers: split text into words. No token spans two words.
 #include <cctype>
 
+#include "base/text/utf8.h"
 #include "formats/text/unicode.h"
-#include "formats/text/utf8.h"
 #include "formats/tokenizers/byte_level.h"
 #include "formats/tokenizers/stages.h"
 #include "formats/tokenizers/token_pattern.h"

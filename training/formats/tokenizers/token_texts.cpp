@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text/utf8.h"
+
 namespace reins {
 namespace {
 
@@ -11,8 +13,7 @@ constexpr std::string_view kReplacementBytes = "\xEF\xBF\xBD";
 size_t end_of_prefix(std::string_view prefix, std::string_view full) {
     size_t end = std::ranges::mismatch(prefix, full).in1 - prefix.begin();
     if (end < prefix.size()) ++end;
-    while (end < full.size() && (full[end] & 0xC0) == 0x80) ++end;
-    return std::min(end, full.size());
+    return ceil_character_boundary(full, std::min(end, full.size()));
 }
 
 }  // namespace

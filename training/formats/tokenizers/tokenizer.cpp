@@ -6,7 +6,7 @@
 #include <charconv>
 #include <unordered_set>
 
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 #include "formats/tokenizers/added_tokens.h"
 #include "formats/tokenizers/stages.h"
 #include "formats/tokenizers/tokenizer_files.h"

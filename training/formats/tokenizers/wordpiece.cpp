@@ -1,5 +1,5 @@
 // WordPiece: greedy longest-match-first, from the left.
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 #include "formats/tokenizers/stages.h"
 
 namespace reins {

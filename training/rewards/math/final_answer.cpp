@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 #include "rewards/captures.h"
 
 namespace reins {

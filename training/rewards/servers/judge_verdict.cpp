@@ -4,7 +4,7 @@
 #include <charconv>
 #include <set>
 
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 
 namespace reins {
 namespace {

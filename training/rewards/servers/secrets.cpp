@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/problem.h"
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 #include "rewards/captures.h"
 
 namespace reins {

@@ -1,6 +1,7 @@
 #include "schema/records/sample_batch.h"
 
 #include "base/json/json_writer.h"
+#include "base/text/utf8.h"
 #include "schema/records/transcript.h"
 
 namespace reins {
@@ -27,7 +28,7 @@ std::optional<SampleSummary> summarize_sample(const SampleRecord& sample) {
                          .set = sample.set,
                          .group = sample.group,
                          .pass = sample.pass,
-                         .response = is_train ? with_valid_utf8(policy_prose(sample)) : "",
+                         .response = is_train ? repair_utf8(policy_prose(sample)) : "",
                          .reward = sample.reward,
                          .rewards = sample.rewards};
 }

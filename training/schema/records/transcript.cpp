@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text/utf8.h"
+
 namespace reins {
 namespace {
 
@@ -35,8 +37,7 @@ RecordedCall recorded_call(const Json& call) {
 
 std::string start_within(std::string text, size_t max_bytes) {
     if (max_bytes == 0 || text.size() <= max_bytes) return text;
-    while (max_bytes > 0 && (text[max_bytes] & 0xC0) == 0x80) --max_bytes;
-    return text.substr(0, max_bytes) + "…";
+    return text.substr(0, floor_character_boundary(text, max_bytes)) + "…";
 }
 
 void append_transcript_line(std::string& text, const std::string& line) {

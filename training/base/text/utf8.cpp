@@ -1,10 +1,21 @@
-#include "formats/text/utf8.h"
+#include "base/text/utf8.h"
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <array>
 
 namespace reins {
+
+size_t floor_character_boundary(std::string_view text, size_t at) {
+    while (at > 0 && at < text.size() && continues_character(text[at])) --at;
+    return at;
+}
+
+size_t ceil_character_boundary(std::string_view text, size_t at) {
+    while (at < text.size() && continues_character(text[at])) ++at;
+    return at;
+}
 
 char32_t next_character(std::string_view text, size_t& at) {
     const auto lead = static_cast<unsigned char>(text[at++]);
@@ -26,8 +37,7 @@ char32_t next_character(std::string_view text, size_t& at) {
 }
 
 char32_t previous_character(std::string_view text, size_t& at) {
-    --at;
-    while (at > 0 && (text[at] & 0xC0) == 0x80) --at;
+    at = floor_character_boundary(text, at - 1);
     size_t start = at;
     return next_character(text, start);
 }
@@ -48,6 +58,11 @@ std::string to_utf8(std::u32string_view characters) {
     std::string text;
     for (const char32_t character : characters) append_character(text, character);
     return text;
+}
+
+std::string repair_utf8(std::string_view bytes) {
+    if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) return std::string(bytes);
+    return to_utf8(to_code_points(bytes));
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Converts between UTF-8 and code points.
+// Finds the characters of UTF-8 text, and converts them to and from code points.
 #pragma once
 
 #include <string>
@@ -7,6 +7,13 @@
 namespace reins {
 
 inline constexpr char32_t kReplacementCharacter = 0xFFFD;
+
+inline bool continues_character(char byte) {
+    return (static_cast<unsigned char>(byte) & 0xC0) == 0x80;
+}
+// The nearest offset that is not inside a character. `at` is at most the text's size.
+size_t floor_character_boundary(std::string_view text, size_t at);
+size_t ceil_character_boundary(std::string_view text, size_t at);
 
 // Reads the character at `at` and moves past it. The longest valid prefix of an invalid sequence becomes one
 // U+FFFD.
@@ -17,8 +24,6 @@ void append_character(std::string& text, char32_t character);
 
 std::u32string to_code_points(std::string_view text);
 std::string to_utf8(std::u32string_view characters);
-inline std::string repair_utf8(std::string_view bytes) {
-    return to_utf8(to_code_points(bytes));
-}
+std::string repair_utf8(std::string_view bytes);
 
 }  // namespace reins
