@@ -32,7 +32,9 @@ class Settings:
         model = self.trainer_kwargs.pop("model", self.trainer_kwargs.pop("model_path", None))
         reference = self.trainer_kwargs.pop("ref_model", None)
         if not isinstance(model, (str, Loaded)):
-            matching = [m for m in self.script.loaded if m.generates != scores and "Tokenizer" not in m.class_name]
+            matching = [
+                m for m in self.script.loaded if m.generates != scores and "Tokenizer" not in m.class_name
+            ]
             matching = [m for m in matching if m is not reference]
             if matching and all(m.name == matching[0].name for m in matching):
                 model = matching[0]
@@ -135,7 +137,11 @@ class Settings:
 
     def result(self) -> dict[str, Any]:
         self.trainer_kwargs.pop("args", None)
-        kind = self.script.trainer_name.replace("Trainer", "Config") if self.script.trainer_name in TRAINERS else ""
+        kind = (
+            self.script.trainer_name.replace("Trainer", "Config")
+            if self.script.trainer_name in TRAINERS
+            else ""
+        )
         matching = [config for config in self.script.configs if kind in ("", config.kind)]
         config = (
             self.script.chosen_config
@@ -167,7 +173,10 @@ class Settings:
             if isinstance(model := config.get("model"), dict) and "model_name_or_path" in extra_settings:
                 model["model_path"] = extra_settings.pop("model_name_or_path")
         elif config.kind == "PPOConfig" and (self.script.sampling or self.script.sampling_call):
-            extra_settings["generation_kwargs"] = sampling = {**self.script.sampling, **(self.script.sampling_call or {})}
+            extra_settings["generation_kwargs"] = sampling = {
+                **self.script.sampling,
+                **(self.script.sampling_call or {}),
+            }
             if "output_length" in extra_settings:
                 sampling.pop("max_new_tokens", None)
         if self.script.classifier is not None and config.kind in ("PPOConfig", "TRLConfig"):
