@@ -174,7 +174,7 @@ bool PromptMaker::shorten_longest_value(Draft& draft, int64_t tokens) const {
 
 // Drops the oldest exchanges, as long as the chat is still too long without them. The search starts from the
 // newest, so that a long chat is not rendered once for each of its turns.
-void PromptMaker::drop_old_exchanges(Draft& draft, int limit) const {
+void PromptMaker::drop_old_exchanges(Draft& draft, int64_t full_tokens, int limit) const {
     const Json full_chat = draft.chat;
     const auto oldest = std::find_if(full_chat.begin(), full_chat.end(),
                                      [](const Json& message) { return message["role"] != "system"; });
@@ -183,23 +183,34 @@ void PromptMaker::drop_old_exchanges(Draft& draft, int limit) const {
         if ((*message)["role"] == "user") starts.push_back(message);
     }
     starts.push_back(oldest);
-    const auto fits_from = [&](size_t start) {
+    const auto keep_from = [&](int64_t start) {
         draft.chat = Json(full_chat.begin(), oldest);
         draft.chat.insert(draft.chat.end(), starts[start], full_chat.end());
-        return std::ssize(render(draft).tokens) <= limit;
     };
-    size_t low = 0;
-    size_t high = 0;
-    while (high + 1 < starts.size() && fits_from(high)) {
-        low = high + 1;
-        high = std::min(2 * low, starts.size() - 1);
+    // The first start that does not fit is in [low, high].
+    int64_t low = 0;
+    int64_t high = std::ssize(starts) - 1;
+    int64_t tokens_before_low = 0;
+    int64_t tokens_at_high = full_tokens;
+    const auto probe = [&](int64_t start) {
+        keep_from(start);
+        const int64_t tokens = std::ssize(render(draft).tokens);
+        if (tokens <= limit) {
+            low = start + 1;
+            tokens_before_low = tokens;
+        } else {
+            high = start;
+            tokens_at_high = tokens;
+        }
+    };
+    while (2 * low < high) probe(2 * low);
+    // Exchanges are often alike in length, so interpolate first. Bisection then bounds the worst case.
+    for (int guesses = 3; low < high; --guesses) {
+        const int64_t fitting =
+            (high - low + 1) * (limit - tokens_before_low) / (tokens_at_high - tokens_before_low);
+        probe(guesses > 0 ? std::clamp(low - 1 + fitting, low, high - 1) : (low + high) / 2);
     }
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        fits_from(middle) ? low = middle + 1 : high = middle;
-    }
-    draft.chat = Json(full_chat.begin(), oldest);
-    draft.chat.insert(draft.chat.end(), starts[high], full_chat.end());
+    keep_from(high);
 }
 
 // Truncates earlier turns first, then the values filled into the template. The template's own text and the
@@ -212,7 +223,7 @@ std::optional<Prompt> PromptMaker::render_truncated(Draft& draft, int limit) con
         const int64_t excess = std::ssize(prompt.tokens) - limit;
         if (excess <= 0) return prompt;
         if (!truncated && draft.chat.size() > 2) {
-            drop_old_exchanges(draft, limit);
+            drop_old_exchanges(draft, std::ssize(prompt.tokens), limit);
             continue;
         }
         if (!shorten_history(draft.chat, excess) && !shorten_longest_value(draft, excess))

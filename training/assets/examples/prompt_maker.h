@@ -102,7 +102,7 @@ private:
     Json chat_of(const Row& row, const std::string& text, bool for_policy) const;
 
     Prompt render(const Draft& draft, bool validate = false) const;
-    void drop_old_exchanges(Draft& draft, int limit) const;
+    void drop_old_exchanges(Draft& draft, int64_t full_tokens, int limit) const;
     std::optional<Prompt> render_truncated(Draft& draft, int limit) const;
     // These two remove about `tokens` tokens, and return false if there is nothing left to remove.
     bool shorten_history(Json& chat, int64_t tokens) const;
