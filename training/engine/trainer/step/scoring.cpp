@@ -24,7 +24,7 @@ RewardInputs gather_groups(const RewardInputs& own, IndexRange groups, Collectiv
 }
 
 // Each pass is a batch of its own, since a reward may compare the samples of a group.
-std::map<int64_t, Scores> score_by_pass(RewardInputs inputs, int passes, RewardSet& rewards) {
+std::map<int64_t, Scores> score_by_pass(RewardInputs&& inputs, int passes, RewardSet& rewards) {
     std::map<int64_t, Scores> by_place;
     for (int pass = 0; pass < passes; ++pass) {
         std::vector<int64_t> places;
